@@ -1,0 +1,26 @@
+ACLOCAL_AMFLAGS = -I build-aux
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include \
+	$(EVENT_CFLAGS) $(OPENSSL_CFLAGS) $(JANSSON_CFLAGS) $(HWLOC_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread -fstack-protector-strong -fno-semantic-interposition \
+	-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wvla -Wundef \
+	-Wstrict-prototypes -Wmissing-prototypes $(WERROR)
+
+include_HEADERS = include/rollcall.h
+EXTRA_DIST = LICENSE
+
+# The command carries the library inside it, so it runs from any prefix and loads one file less.
+noinst_LTLIBRARIES = libcore.la
+libcore_la_SOURCES =
+libcore_la_LIBADD = $(EVENT_LIBS) $(OPENSSL_LIBS)
+
+lib_LTLIBRARIES = librollcall.la
+librollcall_la_SOURCES =
+librollcall_la_LIBADD = libcore.la
+librollcall_la_LDFLAGS = -version-info 0:0:0 -export-symbols-regex '^rc_'
+
+check_PROGRAMS =
+TESTS = $(check_PROGRAMS)
+LDADD = libcore.la $(CMOCKA_LIBS)
+
+include wire/files.am

@@ -1,0 +1,44 @@
+/* What the user asked to run. cli/ fills it in and owns all that it points to. */
+#ifndef JOB_REQUEST_H
+#define JOB_REQUEST_H
+
+#include <rollcall.h>
+
+#define JOB_MAX_RANKS (1U << 24)
+#define STDIN_NONE UINT32_MAX
+#define STDIN_ALL (UINT32_MAX - 1)
+
+struct placement; /* how to map, rank and bind: see job/place.h */
+
+/* One of the programs between colons. */
+struct app {
+    char **argv;
+    char **env;            /* "NAME=VALUE" from -x and its kin, NULL-ended; the last one wins */
+    const char *directory; /* or NULL for the launcher's */
+    uint32_t ranks;        /* -n, or 0 */
+    uint32_t per_node;     /* -N, or 0 */
+};
+
+struct node {
+    rc_host host;
+    rc_id daemon; /* RC_ROOT for this machine */
+};
+
+struct request {
+    struct app *apps;
+    uint32_t app_count;
+    struct node *nodes;
+    uint32_t node_count;
+    struct placement *placement;
+
+    bool copy_env;   /* give the ranks the launcher's environment */
+    bool torch_env;  /* RANK, WORLD_SIZE, MASTER_ADDR and the rest */
+    bool keep_going; /* a failed rank or a lost node does not end the others */
+    uint32_t stdin_rank;
+    bool tag_output, timestamp_output;
+    const char *output_dir; /* or NULL */
+    uint32_t timeout_ms;    /* or 0 */
+    uint32_t kill_grace_ms;
+};
+
+#endif

@@ -1,0 +1,28 @@
+/* Numbers as people type them. */
+#include <ctype.h>
+#include <errno.h>
+#include <rollcall.h>
+#include <stdlib.h>
+
+#define MAX_SECONDS (40 * 24 * 3600)
+
+bool rc_parse_number(const char *text, uint64_t low, uint64_t high, uint64_t *number)
+{
+    char *end;
+    errno = 0;
+    uint64_t value = strtoull(text, &end, 10);
+    if (!isdigit((unsigned char)*text) || *end || errno || value < low || value > high)
+        return false;
+    *number = value;
+    return true;
+}
+
+bool rc_parse_seconds(const char *text, uint32_t *milliseconds)
+{
+    char *end;
+    double seconds = strtod(text, &end);
+    if (*end || !(seconds >= 0.001 && seconds <= MAX_SECONDS))
+        return false;
+    *milliseconds = (uint32_t)(seconds * 1000);
+    return true;
+}
