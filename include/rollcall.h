@@ -137,6 +137,38 @@ bool rc_host_check(const rc_host *host, rc_error *error);
 /* Returns names folded as "head,node[1-4,7]", in a string that the caller frees. */
 char *rc_fold_names(const char *const *names, size_t count);
 
+/* Hosts in the order in which they were first named, each once, whatever its letter case. Naming a
+ * host again adds to its slots. After a call that fails, a list is only good for freeing. */
+typedef struct rc_hosts rc_hosts;
+#define RC_MAX_HOSTS (RC_MAX_DAEMONS - 1) /* in a list, counting those that are named again */
+#define RC_MAX_SLOTS (1U << 24)           /* of one host */
+
+rc_hosts *rc_hosts_new(void);
+void rc_hosts_free(rc_hosts *hosts);
+bool rc_hosts_add(rc_hosts *hosts, const rc_host *host, rc_error *error);
+
+/* Adds a list such as "a,me@b:4,node[01-16]". A name without a count has 0 slots. */
+bool rc_hosts_parse(rc_hosts *hosts, const char *list, rc_error *error);
+
+/* Adds a host file's. An error names the file, the line and the word. */
+bool rc_hosts_read(rc_hosts *hosts, const char *path, rc_error *error);
+
+/* Adds the allocation that the environment describes, and sets `system` to "Slurm", "PBS", "LSF" or
+ * "SGE", or to NULL if there is none. */
+bool rc_hosts_read_allocation(rc_hosts *hosts, const char **system, rc_error *error);
+
+/* The arrays last until the list changes. rc_hosts_order() has a host's index for each time that it
+ * was named. */
+const rc_host *rc_hosts_all(const rc_hosts *hosts, size_t *count);
+const uint32_t *rc_hosts_order(const rc_hosts *hosts, size_t *count);
+const rc_host *rc_hosts_find(const rc_hosts *hosts, const char *name); /* or NULL */
+
+/* Calls `on_line` for each line of a text file that holds more than a #comment, without the comment
+ * and the space around it. If that returns false, reading stops and the error gains "PATH:LINE: ".
+ * Host files are read this way; it is here for the files that go with them. */
+typedef bool rc_line_fn(char *line, size_t number, void *arg, rc_error *error);
+bool rc_read_lines(const char *path, rc_line_fn *on_line, void *arg, rc_error *error);
+
 /* ---- Configuration --------------------------------------------------------------------------- */
 
 typedef struct rc_config rc_config;

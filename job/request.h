@@ -8,7 +8,13 @@
 #define STDIN_NONE UINT32_MAX
 #define STDIN_ALL (UINT32_MAX - 1)
 
-struct placement; /* how to map, rank and bind: see job/place.h */
+struct placement; /* how to map, rank and bind: see job/place/policy.h */
+
+/* An app's part of a node. */
+struct share {
+    uint32_t node;
+    uint32_t slots; /* 0 for one a core */
+};
 
 /* One of the programs between colons. */
 struct app {
@@ -17,6 +23,8 @@ struct app {
     const char *directory; /* or NULL for the launcher's */
     uint32_t ranks;        /* -n, or 0 */
     uint32_t per_node;     /* -N, or 0 */
+    struct share *shares;  /* from its own -H or --hostfile, or NULL for all nodes */
+    uint32_t share_count;
 };
 
 struct node {
@@ -29,7 +37,9 @@ struct request {
     uint32_t app_count;
     struct node *nodes;
     uint32_t node_count;
-    struct placement *placement;
+    struct placement *placement; /* or NULL for the defaults */
+    bool dry_run;                /* print the map, and start no rank */
+    bool report_bindings;
 
     bool copy_env;   /* give the ranks the launcher's environment */
     bool torch_env;  /* RANK, WORLD_SIZE, MASTER_ADDR and the rest */

@@ -1,0 +1,14 @@
+/* The subcommands. argv[0] is the subcommand's name (or "mpirun" or "mpiexec"), and each returns
+ * the exit status. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+/* Rollcall's own failure, as distinct from a rank's: bad usage, a failed launch, a lost daemon. */
+#define EXIT_ROLLCALL 125
+
+int run_main(int argc, char **argv);
+int check_main(int argc, char **argv);
+int info_main(int argc, char **argv);
+int daemon_main(int argc, char **argv);
+
+#endif
