@@ -24,3 +24,6 @@ TESTS = $(check_PROGRAMS)
 LDADD = libcore.la $(CMOCKA_LIBS)
 
 include wire/files.am
+include routed/files.am
+include oob/files.am
+include launch/files.am

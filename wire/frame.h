@@ -1,0 +1,68 @@
+/* The unit that links and launch channels carry:
+ *
+ *     u8 version, u8 type, u8 lane, u8 zero, u32 from, u32 to, u32 body size, body
+ */
+#ifndef WIRE_FRAME_H
+#define WIRE_FRAME_H
+
+#include <rollcall.h>
+
+#define PROTOCOL_VERSION 1
+#define FRAME_HEADER_SIZE 16
+#define FRAME_MAX_PAYLOAD ((size_t)64 << 10)
+#define FRAME_MAX_BODY (FRAME_MAX_PAYLOAD + 64) /* room for a layer's own header */
+
+enum frame_type {
+    /* between the two ends of a link */
+    FRAME_HELLO,
+    FRAME_CHOSEN,
+    FRAME_BEAT,
+    FRAME_ROUTES,
+    FRAME_END,
+    /* passed on until they reach `to` */
+    FRAME_DATA,
+    FRAME_POLL,
+    FRAME_ACK,
+    FRAME_NOTE,
+    FRAME_TYPES
+};
+
+/* A link sends from the first lane that has a frame. Order is kept within a lane only. */
+enum lane {
+    LANE_URGENT,
+    LANE_MESSAGES,
+    LANE_BULK,
+    LANES
+};
+
+struct frame_header {
+    enum frame_type type;
+    enum lane lane;
+    rc_id from, to;
+};
+
+/* Immutable once made, and counted, so that a resend queue and a link can share one. */
+struct frame {
+    struct frame_header header;
+    unsigned holders;
+    size_t size;
+    uint8_t bytes[]; /* as on the wire */
+};
+
+#define NO_BYTES ((rc_bytes){NULL, 0})
+
+/* The body is `head` and then `rest`, which together must fit FRAME_MAX_BODY. */
+struct frame *frame_new(struct frame_header header, rc_bytes head, rc_bytes rest);
+
+/* Makes the frame that a received header announces, for the caller to fill from
+ * bytes[FRAME_HEADER_SIZE] on. NULL if the header is not valid. */
+struct frame *frame_begin(const uint8_t header[FRAME_HEADER_SIZE]);
+
+/* Copies a frame that `bytes` hold exactly, or returns NULL. */
+struct frame *frame_parse(rc_bytes bytes);
+
+rc_reader frame_body(const struct frame *frame);
+struct frame *frame_hold(struct frame *frame);
+void frame_release(void *frame);
+
+#endif
