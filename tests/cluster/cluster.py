@@ -33,7 +33,7 @@ def host_program() -> bytes:
 
 def make_room_for_neighbours(hosts: int) -> None:
     """All namespaces share one neighbour table, whose default size fits about 32 hosts."""
-    entries = hosts * min(hosts, 256)
+    entries = hosts * min(hosts, 64)
     for limit in Path("/proc/sys/net").glob("ipv?/neigh/default/gc_thresh[23]"):
         needed = entries * int(limit.name[-1])
         if int(limit.read_text()) < needed:
