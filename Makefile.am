@@ -27,3 +27,4 @@ include wire/files.am
 include routed/files.am
 include oob/files.am
 include launch/files.am
+include launch/hosts/files.am
