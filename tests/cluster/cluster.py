@@ -150,6 +150,12 @@ class Cluster:
         self._write(f"login-{host}/sh", f'#!/bin/sh\n{script}\nexec {shell} "$@"\n', mode=0o755)
         self.sh(host, f"mount --bind {STATE}/login-{host} {STATE}/login")
 
+    def wait_for_carriers(self) -> None:
+        """The kernel notes a new carrier up to a second late, and forwards nothing until then."""
+        links = f"ip -o link; for node in $(cat {self.hostfile}); do on $node ip -o link; done"
+        late = re.compile(r"(?m)^\d+: (eth|to).*NO-CARRIER")
+        wait_until(lambda: not late.search(self.sh("head", links)), "the links to come up")
+
     def processes(self, host: str | None = None) -> list[Process]:
         found = list_processes(self._root / "proc", self._uts_names)
         return [process for process in found if host in (None, process.host)]
@@ -241,11 +247,4 @@ class Cluster:
             "head",
             f"cd {STATE}; ip -batch cables; for host in $(ls ip); do on $host ip -batch ip/$host; done",
         )
-        wait_until(self._carriers_are_up, "the links to come up")
-
-    def _carriers_are_up(self) -> bool:
-        """The kernel notes a new carrier up to a second late, and forwards nothing until then."""
-        return not self.nodes or "NO-CARRIER" not in self.sh(
-            "head",
-            f"ip -o link; for host in $(ls {STATE}/ip); do on $host ip -o link show eth0; done",
-        )
+        self.wait_for_carriers()

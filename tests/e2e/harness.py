@@ -1,4 +1,6 @@
 """What the end-to-end tests are written with: a Site runs rollcall, and a Job is one such run."""
+import contextlib
+import fcntl
 import json
 import os
 import re
@@ -13,7 +15,20 @@ from cluster import Cluster
 from process import wait_until
 
 DEADLINE = 60  # seconds; only a hang reaches it
+# With these, a run that ends by the deadline did not wait for any timeout.
+PATIENT = ("--launch-timeout", 600, "--connect-timeout", 600, "--heartbeat-timeout", 600)
+# node1 is the parent of node3 and node4, node2 of node5 and node6, node3 of node7 and node8...
+DEEP = ("--fanout", 2, "--routing", "radix:2")
 SERVICES = {"host", "sshd", "munged", "slurmctld", "slurmscriptd", "slurmd", "slurmstepd"}
+
+
+def unfold(names):
+    """Yields head, node1, node2 and node7 for head,node[1-2,7]."""
+    for stem, ranges in re.findall(r"([^,\[\]]+)(?:\[(.*?)])?", names):
+        if not ranges:
+            yield stem
+        for low, high in re.findall(r"(\d+)(?:-(\d+))?", ranges):
+            yield from (f"{stem}{number}" for number in range(int(low), int(high or low) + 1))
 
 
 class Capture(threading.Thread):
@@ -26,8 +41,11 @@ class Capture(threading.Thread):
         self.start()
 
     def run(self):
-        while self.pipe and (chunk := os.read(self.pipe.fileno(), 1 << 20)):
-            self.data += chunk
+        if not self.pipe:
+            return
+        with self.pipe, contextlib.suppress(OSError):  # a terminal ends with EIO
+            while chunk := os.read(self.pipe.fileno(), 1 << 20):
+                self.data += chunk
 
     def text(self):
         return bytes(self.data).decode(errors="replace")
@@ -104,6 +122,12 @@ class Job:
     def failure(self, host):
         (entry,) = (each for each in self.report["failures"] if each["host"] == host)
         return entry
+
+    def assert_blames(self, causes):
+        """The report and the text name these hosts, and the text no other as a failure."""
+        assert self.failures == causes
+        headlines = re.findall(r"(?m)^rollcall: (\S+) - ", self.err)
+        assert {host for names in headlines for host in unfold(names)} == set(causes)
 
     def running(self):
         return self.popen.poll() is None
@@ -183,6 +207,21 @@ class Site(Cluster):
     def run(self, *args, **options):
         return self.call("run", *args, **options)
 
+    def hold(self, *args, ranks=None, first=":", **options):
+        """Starts a job whose ranks run `first`, print "ready", wait for release(), and print "done".
+
+        Returns when so many ranks are ready: by default, one for each node.
+        """
+        self._gate = self.write(".gate", "").open()
+        fcntl.flock(self._gate, fcntl.LOCK_EX)
+        script = f"{first}\necho ready; exec flock --shared {self._gate.name} echo done"
+        job = self.start("run", *args, "sh", "-c", script, **options)
+        job.wait_for_out("^ready$", count=ranks or len(self.nodes))
+        return job
+
+    def release(self):
+        self._gate.close()
+
     def write(self, name, content, mode=0o644):
         """Makes a file in the scratch folder."""
         file = self.scratch / name
@@ -204,6 +243,11 @@ class Site(Cluster):
     def daemon(self, host):
         (daemon,) = wait_until(lambda: self.daemons(host), f"a daemon on {host}")
         return daemon
+
+    def tcp(self, host, state):
+        """The host's TCP sockets in a state of ss(8), as (local, peer) "address:port" pairs."""
+        lines = self.sh(host, f"ss --no-header --numeric --tcp state {state}").splitlines()
+        return [tuple(re.sub(r"\[::ffff:(.*?)]", r"\1", line).split()[2:4]) for line in lines]
 
     def leftovers(self):
         return [each for each in self.processes() if each.name not in SERVICES] + self.files()
