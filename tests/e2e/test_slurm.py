@@ -100,8 +100,8 @@ def test_a_node_that_drops_only_rollcalls_port_is_a_firewall_drop(site):
     for host in ("head", "node2"):
         site.sh(
             host,
-            f"""nft 'add table ip one; add chain ip one in {{ type filter hook input priority 0; }}
-            add rule ip one in ip saddr {{ head, node2 }} tcp dport 20000 drop'""",
+            """nft 'add table ip one; add chain ip one in { type filter hook input priority 0; }
+            add rule ip one in ip saddr { head, node2 } tcp dport 20000 drop'""",
         )
     options = (*HASTY, "--ports", "20000-20000")
     job = site.run(*options, "true", under=salloc("-N3"), status=125, report=True)
