@@ -332,7 +332,7 @@ typedef enum {
     RC_STEP_QUEUED,   /* its login has not begun */
     RC_STEP_LOGIN,    /* the launcher runs, and the daemon has not greeted */
     RC_STEP_STARTING, /* it greeted */
-    RC_STEP_WAITING,  /* it listens, and its parent does not yet */
+    RC_STEP_WAITING,  /* for another daemon: its parent, or one in the same srun */
     RC_STEP_LINKING,
     RC_STEP_UP,
 } rc_step;
@@ -379,6 +379,9 @@ typedef struct {
     uint32_t round_trip_us; /* when linked */
     uint32_t packet_size;   /* when secured or linked */
 } rc_attempt;
+
+void rc_put_attempts(rc_buf *buf, const rc_attempt *attempts, size_t count);
+rc_attempt *rc_get_attempts(rc_reader *reader, size_t *count); /* the caller frees them */
 
 typedef struct {
     rc_id id, parent;

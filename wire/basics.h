@@ -28,4 +28,24 @@ static inline rc_bytes get_rest(rc_reader *reader)
     return rc_get_raw(reader, reader->left);
 }
 
+/* Bytes in one allocation, which free() releases. */
+struct blob {
+    size_t size;
+    uint8_t data[];
+};
+
+static inline struct blob *blob_new(rc_bytes bytes)
+{
+    struct blob *blob = rc_must(malloc(sizeof *blob + bytes.size));
+    blob->size = bytes.size;
+    if (bytes.size)
+        memcpy(blob->data, bytes.data, bytes.size);
+    return blob;
+}
+
+static inline rc_bytes blob_bytes(const struct blob *blob)
+{
+    return (rc_bytes){blob->data, blob->size};
+}
+
 #endif

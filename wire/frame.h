@@ -13,6 +13,8 @@
 #define FRAME_MAX_BODY (FRAME_MAX_PAYLOAD + 64) /* room for a layer's own header */
 
 enum frame_type {
+    /* on launch channels */
+    FRAME_NOTE,
     /* between the two ends of a link */
     FRAME_HELLO,
     FRAME_CHOSEN,
@@ -23,7 +25,6 @@ enum frame_type {
     FRAME_DATA,
     FRAME_POLL,
     FRAME_ACK,
-    FRAME_NOTE,
     FRAME_TYPES
 };
 

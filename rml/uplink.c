@@ -1,0 +1,141 @@
+/* A daemon's hold on the tree: whom it dials, when it turns to the root, and when it gives up.
+ *
+ * It only ever dials its parent and the root. When the parent is lost, the ancestor that inherits
+ * this daemon dials it, since a frozen parent would never pass the news on. */
+#include "rml/state.h"
+
+#define MAX_PATIENCE_MS 1500
+
+/* How long the parent, or an heir, has to make a link before this daemon asks the root. */
+static uint32_t patience_ms(const struct rml *rml)
+{
+    const struct rml_options *options = &rml->options;
+    uint32_t share = MIN(options->connect_timeout_ms / 4, options->heartbeat_timeout_ms / 3);
+    return MIN(MAX_PATIENCE_MS, share);
+}
+
+bool rml_has_uplink(const struct rml *rml)
+{
+    return rml_is_linked(rml, rml->uplink.parent);
+}
+
+bool rml_was_linked(const struct rml *rml)
+{
+    return rml->uplink.was_linked;
+}
+
+static void change_parent(struct rml *rml, rc_id parent)
+{
+    if (parent != rml->uplink.parent)
+        neighbour_forget(rml, rml->uplink.parent);
+    rml->uplink = (struct uplink){
+        .parent = parent, .was_linked = rml->uplink.was_linked, .adrift_ms = rml->uplink.adrift_ms};
+}
+
+void uplink_follow(struct rml *rml, rc_id parent)
+{
+    if (parent == rml->uplink.parent)
+        return;
+    change_parent(rml, parent);
+    neighbour_seek(rml, neighbour_get(rml, parent), true);
+}
+
+void rml_introduce(struct rml *rml, rc_id parent)
+{
+    if (!rml->ended && !rml->uplink.was_linked && parent < MIN(rml->self, rml->uplink.parent))
+        uplink_follow(rml, parent);
+}
+
+void uplink_linked(struct rml *rml, rc_id parent)
+{
+    change_parent(rml, parent);
+    rml->uplink.was_linked = true;
+    rml->uplink.adrift_ms = 0;
+    if (parent != RC_ROOT)
+        neighbour_forget(rml, RC_ROOT);
+}
+
+/* When an outage ends, the root and the parent come back together. Were the first to answer taken,
+ * half the cluster would land on the root. So once the root has answered, the parent gets a last
+ * chance. */
+static bool hesitates(struct rml *rml)
+{
+    struct uplink *uplink = &rml->uplink;
+    const struct neighbour *parent = neighbour_find(rml, uplink->parent);
+    if (!uplink->was_linked || uplink->parent == RC_ROOT || !parent->seeking || parent->refused)
+        return false;
+    uplink->root_offered = true;
+    return uplink->offered_ms < patience_ms(rml);
+}
+
+bool rml_accepts(struct rml *rml, rc_id ancestor)
+{
+    if (rml_can_reach(rml, ancestor) != RC_OK || ancestor > routes_parent(&rml->routes, rml->self))
+        return false;
+    return ancestor != RC_ROOT || !hesitates(rml);
+}
+
+/* Heartbeats say how long their sender has been cut off, so all of a cut-off subtree ends at once.
+ */
+void uplink_beat(struct rml *rml, uint32_t parent_adrift_ms)
+{
+    rml->uplink.parent_adrift = parent_adrift_ms > 0;
+    rml->uplink.adrift_ms = parent_adrift_ms;
+}
+
+/* The root may stay stopped for any time. Another parent is lost after the timeout. */
+static bool is_overdue(const struct rml *rml, const struct neighbour *parent)
+{
+    uint32_t limit_ms = rml->options.heartbeat_timeout_ms + DOUBT_PERIODS * rml->period_ms;
+    return parent->id != RC_ROOT && parent->quiet_ms >= limit_ms;
+}
+
+static bool needs_root(const struct rml *rml, const struct neighbour *parent, bool answers)
+{
+    const struct uplink *uplink = &rml->uplink;
+    uint32_t limit_ms = answers ? rml->options.connect_timeout_ms / 2 : patience_ms(rml);
+    return uplink->apart_ms >= limit_ms || is_overdue(rml, parent) ||
+           uplink->adrift_ms >= rml->options.heartbeat_timeout_ms / 2;
+}
+
+static void consider_giving_up(struct rml *rml, const struct neighbour *root)
+{
+    /* Before its first link, a daemon stays for as long as the root may want its evidence. */
+    uint32_t limit_ms = rml->options.heartbeat_timeout_ms;
+    if (!rml->uplink.was_linked)
+        limit_ms += rml->options.connect_timeout_ms;
+
+    if (rml->uplink.was_linked && root && neighbour_is_gone(root))
+        rml_end(rml, "the launcher is gone");
+    else if (rml->uplink.adrift_ms >= limit_ms)
+        rml_quit(rml, "this daemon was cut off from the launcher");
+}
+
+void uplink_tick(struct rml *rml, uint32_t interval_ms)
+{
+    struct uplink *uplink = &rml->uplink;
+    struct neighbour *parent = neighbour_find(rml, uplink->parent);
+    if (!parent) {
+        uplink->apart_ms += interval_ms;
+        if (uplink->apart_ms >= rml->options.introduction_timeout_ms)
+            uplink_follow(rml, RC_ROOT);
+        return;
+    }
+
+    bool apart = neighbour_is_out_of_reach(rml, parent);
+    bool answers = !apart || rml->host->answers(rml->arg, parent->id);
+    neighbour_seek(rml, parent, apart);
+    uplink->apart_ms = apart ? uplink->apart_ms + interval_ms : 0;
+    uplink->root_offered = uplink->root_offered && apart;
+    uplink->offered_ms = uplink->root_offered ? uplink->offered_ms + interval_ms : 0;
+
+    bool held = answers && !uplink->parent_adrift && !is_overdue(rml, parent);
+    if (parent->id != RC_ROOT && needs_root(rml, parent, answers)) {
+        neighbour_seek(rml, neighbour_get(rml, RC_ROOT), true);
+        held = held || rml->host->answers(rml->arg, RC_ROOT);
+    } else if (parent->id != RC_ROOT) {
+        neighbour_forget(rml, RC_ROOT);
+    }
+    uplink->adrift_ms = held ? 0 : uplink->adrift_ms + interval_ms;
+    consider_giving_up(rml, neighbour_find(rml, RC_ROOT));
+}
