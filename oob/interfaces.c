@@ -121,7 +121,7 @@ bool interfaces_find(struct interfaces *found, struct interface_filter filter, r
     size_t most = 0;
     for (const struct ifaddrs *entry = list; entry; entry = entry->ifa_next)
         most++;
-    *found = (struct interfaces){.at = zeroes(most, sizeof *found->at)};
+    *found = (struct interfaces){.at = zeroes(most, sizeof *found->at), .filter = filter};
     for (const struct ifaddrs *entry = list; entry; entry = entry->ifa_next) {
         struct address address;
         if (read_address(entry, &address))
@@ -136,6 +136,17 @@ bool interfaces_find(struct interfaces *found, struct interface_filter filter, r
     return true;
 }
 
+static bool list_them(const struct interfaces *interfaces, rc_error *error)
+{
+    for (size_t i = 0; error && i < interfaces->count; i++) {
+        rc_interface one;
+        interfaces_describe(&interfaces->at[i], &one);
+        rc_fail(error, "%s%s\n  %s %s/%u (%s)", error->text, i ? "" : ". This host has:", one.name,
+                one.address, one.prefix, one.why);
+    }
+    return false;
+}
+
 bool interfaces_offer(const struct interfaces *interfaces, struct contact *contact, rc_error *error)
 {
     size_t most = MIN(interfaces->count, CONTACT_MAX_ADDRESSES);
@@ -143,24 +154,22 @@ bool interfaces_offer(const struct interfaces *interfaces, struct contact *conta
     for (; count < most && interfaces->at[count].standing < STANDING_UNUSED; count++)
         contact->addresses[count] = interfaces->at[count].address;
     contact->count = count;
-    return count || interfaces_complain(interfaces, "no network interface can be used", error);
+    if (count)
+        return true;
+    if (*interfaces->filter.include)
+        rc_fail(error, "--if-include %s matches no usable interface", interfaces->filter.include);
+    else
+        rc_fail(error, "no network interface can be used");
+    return list_them(interfaces, error);
 }
 
-bool interfaces_any_excluded(const struct interfaces *interfaces)
+bool interfaces_check_exclude(const struct interfaces *interfaces, rc_error *error)
 {
-    return interfaces->count && interfaces->at[interfaces->count - 1].standing == STANDING_EXCLUDED;
-}
-
-bool interfaces_complain(const struct interfaces *interfaces, const char *problem, rc_error *error)
-{
-    rc_fail(error, "%s. This host has:", problem);
-    for (size_t i = 0; error && i < interfaces->count; i++) {
-        rc_interface one;
-        interfaces_describe(&interfaces->at[i], &one);
-        rc_fail(error, "%s\n  %s %s/%u (%s)", error->text, one.name, one.address, one.prefix,
-                one.why);
-    }
-    return false;
+    if (!*interfaces->filter.exclude ||
+        (interfaces->count && interfaces->at[interfaces->count - 1].standing == STANDING_EXCLUDED))
+        return true;
+    rc_fail(error, "--if-exclude %s matches no interface on any host", interfaces->filter.exclude);
+    return list_them(interfaces, error);
 }
 
 void interfaces_describe(const struct local_address *local, rc_interface *description)

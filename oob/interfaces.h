@@ -30,6 +30,7 @@ struct local_address {
 struct interfaces {
     struct local_address *at; /* best first; the caller frees it */
     size_t count;
+    struct interface_filter filter;
 };
 
 bool interface_list_check(const char *list, rc_error *error);
@@ -41,10 +42,8 @@ bool interfaces_find(struct interfaces *found, struct interface_filter filter, r
 bool interfaces_offer(const struct interfaces *interfaces, struct contact *contact,
                       rc_error *error);
 
-bool interfaces_any_excluded(const struct interfaces *interfaces);
-
-/* Writes `problem`, and after it every address. Returns false. */
-bool interfaces_complain(const struct interfaces *interfaces, const char *problem, rc_error *error);
+/* Fails, and lists what there is, if there is an exclude list and it matches nothing here. */
+bool interfaces_check_exclude(const struct interfaces *interfaces, rc_error *error);
 
 void interfaces_describe(const struct local_address *local, rc_interface *description);
 
