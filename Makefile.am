@@ -25,6 +25,8 @@ LDADD = libcore.la $(CMOCKA_LIBS)
 
 include wire/files.am
 include routed/files.am
+include rml/files.am
+include grpcomm/files.am
 include oob/files.am
 include launch/files.am
 include launch/hosts/files.am

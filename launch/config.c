@@ -6,7 +6,7 @@
 
 #include "wire/basics.h"
 
-#define MAX_VALUE 4096
+#define MAX_VALUE 2048
 #define MAX_RETRIES 10000
 #define MAX_FANOUT 1024
 #define MIN_HEARTBEAT_TIMEOUT_MS 500

@@ -1,0 +1,72 @@
+/* Becoming the root. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "launch/overlay.h"
+#include "launch/launcher.h"
+#include "launch/roll.h"
+#include "launch/starter.h"
+
+static bool check_request(const rc_host *hosts, size_t count, char *const *command, rc_error *error)
+{
+    if (count >= RC_MAX_DAEMONS)
+        return rc_fail(error, "%zu hosts are more than the limit of %u", count, RC_MAX_DAEMONS - 1);
+    for (size_t i = 0; i < count; i++)
+        if (!rc_host_check(&hosts[i], error))
+            return false;
+    return !count || launcher_check_command(command, error);
+}
+
+/* Daemons on this machine use no interface, but a program may act on these settings too. */
+static bool check_filter_here(struct interface_filter filter, rc_error *error)
+{
+    if (!*filter.include && !*filter.exclude)
+        return true;
+    struct interfaces interfaces = {0};
+    bool valid = interfaces_find(&interfaces, filter, error) &&
+                 interfaces_offer(&interfaces, &(struct contact){0}, error) &&
+                 interfaces_check_exclude(&interfaces, error);
+    free(interfaces.at);
+    return valid;
+}
+
+static bool make_key(rc_overlay *overlay, rc_error *error)
+{
+    uint8_t key[KEY_SIZE];
+    if (getentropy(key, sizeof key))
+        return rc_fail(error, "cannot make a key: %s", strerror(errno));
+    tls_set_key(overlay->tls, key);
+    OPENSSL_cleanse(key, sizeof key);
+    return true;
+}
+
+rc_overlay *rc_launch(struct event_base *base, const rc_config *config, const rc_host *hosts,
+                      size_t count, char *const *command, rc_event_fn *on_event, void *arg,
+                      rc_error *error)
+{
+    bool here_only = !count || config->launcher == LAUNCHER_LOCAL;
+    if (!check_request(hosts, count, command, error) ||
+        (here_only && !check_filter_here(config->filter, error)))
+        return NULL;
+
+    rc_overlay *overlay = overlay_new(base, on_event, arg);
+    overlay->size = (uint32_t)count + 1;
+    overlay->config = config_copy(config);
+    overlay->command = strings_copy(command);
+    overlay_wire(overlay);
+    overlay->roll = roll_new(overlay);
+    if (!count) {
+        overlay_emit(overlay, RC_EVENT_READY, RC_ROOT, NULL);
+        return overlay;
+    }
+
+    for (size_t i = 0; i < count; i++)
+        starter_add(overlay->starter, (rc_id)i + 1, &hosts[i]);
+    if (make_key(overlay, error) && overlay_listen(overlay, error)) {
+        starter_begin(overlay->starter, 0);
+        if (tls_prepare(overlay->tls, error))
+            return overlay;
+    }
+    overlay_free(overlay);
+    return NULL;
+}
