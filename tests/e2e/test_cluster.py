@@ -36,3 +36,18 @@ def test_hosts_share_the_scratch_folder_and_have_no_route_out(cluster):
 def test_slurm_runs_a_step_on_each_node(cluster):
     site = cluster(2, slurm=True)
     assert site.command("salloc", "-N2", "srun", "hostname").wait().lines == site.nodes
+
+
+@pytest.mark.parametrize(
+    "bug, report",
+    [("return argc << 31;", "runtime error"), ("free(argv[0]);", "AddressSanitizer")],
+    ids=["undefined", "address"],
+)
+def test_a_sanitizer_report_on_a_node_is_noticed(cluster, bug, report):
+    site = cluster(1, sshd=True)
+    site.write("bug.c", f"#include <stdlib.h>\nint main(int argc, char **argv) {{ argc++; {bug} }}")
+    site.sh("head", "cc -fsanitize=address,undefined -static-libasan -static-libubsan bug.c")
+    site.command("ssh", "node1", site.scratch / "a.out").wait(status=None)
+    with pytest.raises(AssertionError, match=report):
+        site.assert_no_sanitizer_report()
+    site.sh("head", "rm .sanitizers/*")
