@@ -417,6 +417,8 @@ rc_status rc_probe(rc_overlay *overlay, rc_id to, const char *contact, rc_probe_
 
 /* ---- Processes ------------------------------------------------------------------------------- */
 
+#define RC_NO_FD (-2) /* among a command's descriptors: that one is left closed */
+
 typedef struct {
     const char *path; /* not searched for */
     char *const *argv;

@@ -31,13 +31,18 @@ IN_CHILD static bool arrange_descriptors(const rc_command *command)
     int count = (int)command->fd_count;
     int moved[MAX_FDS];
     for (int i = 0; i < count; i++) {
+        moved[i] = command->fds[i];
+        if (moved[i] == RC_NO_FD)
+            continue;
         int fd = command->fds[i] < 0 ? open("/dev/null", O_RDWR | O_CLOEXEC) : command->fds[i];
         moved[i] = fd < count ? fcntl(fd, F_DUPFD_CLOEXEC, count) : fd;
         if (moved[i] < 0)
             return false;
     }
     for (int i = 0; i < count; i++)
-        if (dup2(moved[i], i) < 0)
+        if (moved[i] == RC_NO_FD)
+            close(i);
+        else if (dup2(moved[i], i) < 0)
             return false;
     closefrom(count);
     return true;
