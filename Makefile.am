@@ -30,3 +30,4 @@ include grpcomm/files.am
 include oob/files.am
 include launch/files.am
 include launch/hosts/files.am
+include job/files.am

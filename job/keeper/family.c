@@ -1,0 +1,62 @@
+#include "family.h"
+
+#include <dirent.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void pids_add(struct pids *pids, pid_t pid)
+{
+    if (pids->count == pids->capacity) {
+        pids->capacity = 2 * pids->capacity + 16;
+        pids->list = rc_must(reallocarray(pids->list, pids->capacity, sizeof pid));
+    }
+    pids->list[pids->count++] = pid;
+}
+
+bool pids_have(const struct pids *pids, pid_t pid)
+{
+    for (size_t i = 0; i < pids->count; i++)
+        if (pids->list[i] == pid)
+            return true;
+    return false;
+}
+
+static void read_children(const char *tasks, const char *thread, struct pids *children)
+{
+    char *path = rc_format("%s/%s/children", tasks, thread), *word = NULL;
+    FILE *file = fopen(path, "re");
+    for (size_t size = 0; file && getdelim(&word, &size, ' ', file) > 0;) {
+        long pid = strtol(word, NULL, 10);
+        if (pid > 0)
+            pids_add(children, (pid_t)pid);
+    }
+    if (file)
+        fclose(file);
+    free(word);
+    free(path);
+}
+
+void family_children(pid_t parent, struct pids *children)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", parent);
+    DIR *tasks = opendir(path);
+    if (!tasks)
+        return;
+    for (struct dirent *task; (task = readdir(tasks));)
+        if (task->d_name[0] != '.')
+            read_children(path, task->d_name, children);
+    closedir(tasks);
+}
+
+/* Children are listed before their parent is signalled, since its end would move them. */
+void family_signal(struct pids *family, int signal)
+{
+    for (size_t i = 0; i < family->count; i++) {
+        family_children(family->list[i], family);
+        kill(family->list[i], signal);
+        if (signal == SIGTERM) /* a stopped process could not act on it */
+            kill(family->list[i], SIGCONT);
+    }
+}

@@ -1,0 +1,21 @@
+/* Finding and signalling descendants, whatever session or group they have moved to. */
+#ifndef JOB_KEEPER_FAMILY_H
+#define JOB_KEEPER_FAMILY_H
+
+#include <rollcall.h>
+
+struct pids {
+    pid_t *list; /* the caller frees it */
+    size_t count, capacity;
+};
+
+void pids_add(struct pids *pids, pid_t pid);
+bool pids_have(const struct pids *pids, pid_t pid);
+
+/* Adds the children of all of a process's threads. */
+void family_children(pid_t parent, struct pids *children);
+
+/* Signals these processes and all their descendants, and adds those to the list. */
+void family_signal(struct pids *family, int signal);
+
+#endif

@@ -1,0 +1,224 @@
+/* The keeper's own process. It may block, on a slow exec or a hung file system, and the daemon
+ * will still be heard. */
+#include "keeper_process.h"
+
+#include "../loop.h"
+#include "../protocol.h"
+#include "litter.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stddef.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#define LINGER_MS 500 /* for what a rank left running, such as a >(tee log), to end by itself */
+#define NEVER UINT64_MAX
+
+struct watch {
+    const struct keeper_charge *charge;
+    int daemon;  /* -1 once it is gone */
+    pid_t *pids; /* of the ranks that run */
+    uint32_t running;
+    bool ending, littered, lingered;
+    uint64_t term_at, kill_at;
+};
+
+static void tell(const struct watch *watch, const struct keeper_note *note)
+{
+    size_t size = note->kind == KEEPER_STARTED ? sizeof *note : offsetof(struct keeper_note, start);
+    send(watch->daemon, note, size, MSG_NOSIGNAL);
+}
+
+static void signal_ranks(const struct watch *watch, uint32_t which, int signal)
+{
+    for (uint32_t local = 0; local < watch->charge->count; local++)
+        if (watch->pids[local] && (which == ALL_RANKS || which == local))
+            killpg(watch->pids[local], signal);
+}
+
+static void signal_descendants(int signal)
+{
+    struct pids family = {0};
+    family_children(getpid(), &family);
+    family_signal(&family, signal);
+    free(family.list);
+}
+
+static void end_ranks(struct watch *watch, uint32_t grace_ms)
+{
+    if (!watch->ending) {
+        signal_ranks(watch, ALL_RANKS, SIGTERM);
+        signal_ranks(watch, ALL_RANKS, SIGCONT);
+    }
+    watch->ending = true;
+    watch->kill_at = MIN(watch->kill_at, clock_ms() + grace_ms);
+}
+
+static void obey(struct watch *watch)
+{
+    while (watch->daemon >= 0) {
+        struct keeper_command command;
+        ssize_t size = recv(watch->daemon, &command, sizeof command, MSG_DONTWAIT);
+        if (size < 0 && errno == EAGAIN)
+            return;
+        if (size != sizeof command) {
+            watch->daemon = -1;
+            watch->littered = true;
+            end_ranks(watch, watch->charge->grace_ms);
+        } else if (command.kind == KEEPER_SIGNAL) {
+            signal_ranks(watch, command.local, (int)command.value);
+        } else if (command.kind == KEEPER_END) {
+            end_ranks(watch, command.value);
+        } else {
+            watch->littered = true;
+        }
+    }
+}
+
+/* Returns whether any descendant is left: as a subreaper, we have a child as long as one is. */
+static bool reap(struct watch *watch)
+{
+    int status;
+    pid_t pid;
+    while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+        for (uint32_t local = 0; local < watch->charge->count; local++) {
+            if (watch->pids[local] != pid)
+                continue;
+            watch->pids[local] = 0;
+            watch->running--;
+            tell(watch, &(struct keeper_note){
+                            .kind = KEEPER_EXITED, .local = local, .wait_status = status});
+        }
+    }
+    return pid == 0;
+}
+
+/* A signal for the ranks stays in the socket until all of them are there to get it. */
+static bool is_told_to_end(struct watch *watch)
+{
+    struct keeper_command command;
+    ssize_t size = recv(watch->daemon, &command, sizeof command, MSG_DONTWAIT | MSG_PEEK);
+    if (size == 0 || (size > 0 && command.kind != KEEPER_SIGNAL))
+        obey(watch);
+    return watch->ending;
+}
+
+static void start_ranks(struct watch *watch)
+{
+    const struct keeper_charge *charge = watch->charge;
+    for (uint32_t local = 0; local < charge->count; local++) {
+        const int *fds = charge->fds + (size_t)local * RANK_FDS;
+        if (!is_told_to_end(watch)) {
+            struct keeper_note note = {.kind = KEEPER_STARTED, .local = local};
+            charge->start(local, fds, &note.start, charge->arg);
+            watch->pids[local] = note.start.pid;
+            watch->running += note.start.pid > 0;
+            tell(watch, &note);
+            reap(watch);
+        }
+        for (int i = 0; i < RANK_FDS; i++)
+            if (fds[i] >= 0)
+                close(fds[i]);
+    }
+}
+
+/* Does what is due, and returns the time of the next step. */
+static uint64_t escalate(struct watch *watch, uint64_t now)
+{
+    if (!watch->running && !watch->lingered) {
+        watch->lingered = true;
+        watch->term_at = now + LINGER_MS;
+    }
+    if (now >= watch->term_at) {
+        signal_descendants(SIGTERM);
+        watch->term_at = NEVER;
+        watch->kill_at = MIN(watch->kill_at, now + watch->charge->grace_ms);
+    }
+    if (now < watch->kill_at)
+        return MIN(watch->term_at, watch->kill_at);
+    signal_ranks(watch, ALL_RANKS, SIGKILL);
+    signal_descendants(SIGKILL);
+    return now + KILL_INTERVAL_MS;
+}
+
+static void outlive_descendants(struct watch *watch, int child_signals)
+{
+    uint64_t give_up_at = NEVER;
+    while (reap(watch)) {
+        uint64_t now = clock_ms(), next = escalate(watch, now);
+        if (now >= give_up_at)
+            return;
+        if (now >= watch->kill_at)
+            give_up_at = MIN(give_up_at, now + KILL_PATIENCE_MS);
+        struct pollfd fds[] = {{.fd = child_signals, .events = POLLIN},
+                               {.fd = watch->daemon, .events = POLLIN}};
+        poll(fds, COUNT(fds), (int)MIN(next - now, INT_MAX));
+        struct signalfd_siginfo ignored;
+        if (fds[0].revents && read(child_signals, &ignored, sizeof ignored) < 0)
+            continue;
+        obey(watch);
+    }
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return *(const int *)a - *(const int *)b;
+}
+
+/* A link, a login's stdout or another job's pipe must not stay open because of us. */
+static void close_the_rest(const struct keeper_charge *charge, int daemon)
+{
+    size_t count = (size_t)charge->count * RANK_FDS;
+    int *kept = rc_must(calloc(count + 1, sizeof *kept));
+    for (size_t i = 0; i < count; i++)
+        kept[i] = charge->fds[i];
+    kept[count++] = daemon;
+    qsort(kept, count, sizeof *kept, ascending);
+    int from = 0;
+    for (size_t i = 0; i < count; i++) {
+        for (; from < kept[i]; from++)
+            close(from);
+        from = kept[i] + 1;
+    }
+    closefrom(from);
+    free(kept);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        open("/dev/null", O_RDWR | O_CLOEXEC);
+}
+
+void keeper_process(const struct keeper_charge *charge, int daemon, time_t began)
+{
+    setsid();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_NAME, "rollcall-keeper");
+    close_the_rest(charge, daemon);
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    int child_signals = signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (child_signals < 0)
+        _exit(EXIT_FAILURE);
+    setrlimit(RLIMIT_NOFILE, &charge->files);
+
+    struct watch watch = {
+        .charge = charge,
+        .daemon = daemon,
+        .pids = rc_must(calloc(charge->count, sizeof *watch.pids)),
+        .term_at = NEVER,
+        .kill_at = NEVER,
+    };
+    start_ranks(&watch);
+    outlive_descendants(&watch, child_signals);
+    obey(&watch);
+    if (watch.littered)
+        litter_remove(charge->directory, began);
+    tell(&watch, &(struct keeper_note){.kind = KEEPER_FINISHED});
+    _exit(EXIT_SUCCESS);
+}

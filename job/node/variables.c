@@ -1,0 +1,85 @@
+#include "variables.h"
+
+#include "../loop.h"
+
+#include <string.h>
+
+#define FIRST_TORCH_PORT 20000 /* below the ports that the kernel hands out */
+#define TORCH_PORTS 10000
+
+static const char *first_host(const struct crew *crew)
+{
+    const struct plan *plan = crew->plan;
+    const char *launcher = rc_config_get(rc_settings(crew->agent->overlay), "launcher");
+    const struct node *first = &plan->request.nodes[plan->map->ranks[0].node];
+    if (crew->count == plan->map->size || (launcher && !strcmp(launcher, "local")))
+        return "localhost";
+    return first->daemon == RC_ROOT ? plan->origin.host : first->host.name;
+}
+
+/* What the user's own settings override. */
+static void add_defaults(const struct crew *crew, struct env *env)
+{
+    if (crew->plan->request.torch_env) {
+        env_add(env, "MASTER_ADDR=%s", first_host(crew));
+        env_add(env, "MASTER_PORT=%u",
+                FIRST_TORCH_PORT + (unsigned)(crew->plan->nonce % TORCH_PORTS));
+    }
+}
+
+static void add_identity(const struct rank *rank, struct env *env)
+{
+    const struct crew *crew = rank->crew;
+    const struct plan *plan = crew->plan;
+    const struct {
+        uint32_t value;
+        const char *torch, *others[3];
+    } facts[] = {
+        {rank->number, "RANK", {"ROLLCALL_RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK"}},
+        {plan->map->size, "WORLD_SIZE", {"ROLLCALL_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}},
+        {rank_local(rank),
+         "LOCAL_RANK",
+         {"ROLLCALL_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"}},
+        {crew->count,
+         "LOCAL_WORLD_SIZE",
+         {"ROLLCALL_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"}},
+    };
+    for (size_t i = 0; i < COUNT(facts); i++) {
+        for (size_t j = 0; j < COUNT(facts[i].others); j++)
+            env_add(env, "%s=%u", facts[i].others[j], facts[i].value);
+        if (plan->request.torch_env)
+            env_add(env, "%s=%u", facts[i].torch, facts[i].value);
+    }
+    env_add(env, "OMPI_COMM_WORLD_NODE_RANK=%u", rank_local(rank));
+    env_add(env, "OMPI_UNIVERSE_SIZE=%u", plan->map->universe);
+    env_add(env, "PMI_FD=%d", PMI_DESCRIPTOR);
+    if (plan->parent)
+        env_add(env, "PMI_SPAWNED=1");
+}
+
+char **variables_for(const struct rank *rank, const char *directory, struct env *own)
+{
+    const struct crew *crew = rank->crew;
+    const struct plan *plan = crew->plan;
+    struct env defaults = {0}, login = {0};
+    add_defaults(crew, &defaults);
+    if (plan->request.nodes[crew->node].host.user && getenv("HOME"))
+        env_add(&login, "HOME=%s", getenv("HOME"));
+    env_add(own, "PWD=%s", directory);
+    add_identity(rank, own);
+
+    char **daemons = env_inheritable(environ);
+    char *const *layers[] = {
+        defaults.list,
+        daemons,
+        plan->origin.env,
+        login.list,
+        plan->request.apps[plan->map->ranks[rank->number].app].env,
+        own->list,
+    };
+    char **merged = env_merge(layers, COUNT(layers));
+    free(daemons);
+    env_take(own, &defaults);
+    env_take(own, &login);
+    return merged;
+}

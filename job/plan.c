@@ -1,0 +1,178 @@
+#include "plan.h"
+
+#include "environment.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define SMALLEST_APP 17
+#define SMALLEST_NODE 14
+
+static const char *get_optional(rc_reader *reader)
+{
+    const char *string = rc_get_string(reader);
+    return *string ? string : NULL;
+}
+
+void apps_pack(const struct app *apps, uint32_t count, rc_buf *buf)
+{
+    rc_put_u32(buf, count);
+    for (const struct app *app = apps; app < apps + count; app++) {
+        rc_put_strings(buf, app->argv);
+        rc_put_strings(buf, app->env);
+        rc_put_string(buf, app->directory);
+        rc_put_u32(buf, app->ranks);
+    }
+}
+
+struct app *apps_unpack(rc_reader *reader, uint32_t *count)
+{
+    *count = rc_get_count(reader, SMALLEST_APP);
+    struct app *apps = rc_must(calloc(*count + 1, sizeof *apps));
+    for (struct app *app = apps; app < apps + *count; app++) {
+        app->argv = rc_get_strings(reader);
+        app->env = rc_get_strings(reader);
+        app->directory = get_optional(reader);
+        app->ranks = rc_get_u32(reader);
+        reader->failed |= !app->argv[0];
+    }
+    return apps;
+}
+
+void apps_free(struct app *apps, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        free(apps[i].argv);
+        free(apps[i].env);
+    }
+    free(apps);
+}
+
+static void pack_request(const struct request *request, rc_buf *buf)
+{
+    apps_pack(request->apps, request->app_count, buf);
+    rc_put_u32(buf, request->node_count);
+    for (uint32_t i = 0; i < request->node_count; i++) {
+        rc_put_u32(buf, request->nodes[i].daemon);
+        rc_put_string(buf, request->nodes[i].host.name);
+        rc_put_string(buf, request->nodes[i].host.user);
+    }
+    rc_put_u8(buf, request->report_bindings);
+    rc_put_u8(buf, request->torch_env);
+    rc_put_u8(buf, request->tag_output);
+    rc_put_u8(buf, request->timestamp_output);
+    rc_put_string(buf, request->output_dir);
+    rc_put_u32(buf, request->stdin_rank);
+    rc_put_u32(buf, request->kill_grace_ms);
+}
+
+static void unpack_request(rc_reader *reader, struct request *request)
+{
+    request->apps = apps_unpack(reader, &request->app_count);
+    request->node_count = rc_get_count(reader, SMALLEST_NODE);
+    request->nodes = rc_must(calloc(request->node_count + 1, sizeof *request->nodes));
+    for (uint32_t i = 0; i < request->node_count; i++) {
+        request->nodes[i].daemon = rc_get_u32(reader);
+        request->nodes[i].host.name = rc_get_string(reader);
+        request->nodes[i].host.user = get_optional(reader);
+    }
+    request->report_bindings = rc_get_u8(reader);
+    request->torch_env = rc_get_u8(reader);
+    request->tag_output = rc_get_u8(reader);
+    request->timestamp_output = rc_get_u8(reader);
+    request->output_dir = get_optional(reader);
+    request->stdin_rank = rc_get_u32(reader);
+    request->kill_grace_ms = rc_get_u32(reader);
+}
+
+void plan_pack(const struct plan *plan, rc_buf *buf)
+{
+    rc_put_u32(buf, plan->world);
+    rc_put_u64(buf, plan->nonce);
+    rc_put_u32(buf, plan->parent);
+    rc_put_u32(buf, plan->parent_rank);
+    rc_put_strings(buf, plan->inheritance);
+    pack_request(&plan->request, buf);
+    place_pack(plan->map, buf);
+
+    char **copied = plan->request.copy_env ? env_portable(plan->origin.env) : NULL;
+    rc_put_strings(buf, copied);
+    free(copied);
+    rc_put_string(buf, plan->origin.host);
+    rc_put_string(buf, plan->origin.directory);
+    rc_put_u8(buf, plan->origin.terminal);
+    rc_put_u64(buf, plan->origin.files.rlim_cur);
+    rc_put_u64(buf, plan->origin.files.rlim_max);
+}
+
+static bool is_consistent(const struct plan *plan)
+{
+    if (!plan->map || plan->map->node_count != plan->request.node_count)
+        return false;
+    for (uint32_t rank = 0; rank < plan->map->size; rank++)
+        if (plan->map->ranks[rank].app >= plan->request.app_count)
+            return false;
+    return true;
+}
+
+struct plan *plan_unpack(rc_bytes bytes)
+{
+    struct plan *plan = rc_must(calloc(1, sizeof *plan));
+    rc_put_raw(&plan->bytes, bytes.data, bytes.size);
+    rc_reader reader = rc_read(rc_buf_bytes(&plan->bytes));
+    plan->world = rc_get_u32(&reader);
+    plan->nonce = rc_get_u64(&reader);
+    plan->parent = rc_get_u32(&reader);
+    plan->parent_rank = rc_get_u32(&reader);
+    plan->inheritance = rc_get_strings(&reader);
+    unpack_request(&reader, &plan->request);
+    plan->map = place_unpack(&reader);
+    plan->origin.env = rc_get_strings(&reader);
+    plan->origin.host = rc_get_string(&reader);
+    plan->origin.directory = rc_get_string(&reader);
+    plan->origin.terminal = rc_get_u8(&reader);
+    plan->origin.files.rlim_cur = rc_get_u64(&reader);
+    plan->origin.files.rlim_max = rc_get_u64(&reader);
+    if (!reader.failed && is_consistent(plan))
+        return plan;
+    plan_free(plan);
+    return NULL;
+}
+
+void plan_free(struct plan *plan)
+{
+    if (!plan)
+        return;
+    apps_free(plan->request.apps, plan->request.app_count);
+    free(plan->request.nodes);
+    place_free(plan->map);
+    free(plan->origin.env);
+    free(plan->inheritance);
+    rc_buf_free(&plan->bytes);
+    free(plan);
+}
+
+static int by_id(const void *a, const void *b)
+{
+    rc_id first = *(const rc_id *)a, second = *(const rc_id *)b;
+    return (first > second) - (first < second);
+}
+
+rc_group *nodes_group(rc_overlay *overlay, uint64_t name, const struct request *request,
+                      const uint32_t *wanted)
+{
+    rc_id *members = rc_must(calloc(request->node_count + 1, sizeof *members));
+    size_t count = 0;
+    for (uint32_t node = 0; node < request->node_count; node++)
+        if (!wanted || wanted[node])
+            members[count++] = request->nodes[node].daemon;
+    qsort(members, count, sizeof *members, by_id);
+    rc_group *group = rc_group_new(overlay, name, members, count);
+    free(members);
+    return group;
+}
+
+void plan_world_name(const struct plan *plan, uint32_t world, char name[WORLD_NAME_SIZE])
+{
+    snprintf(name, WORLD_NAME_SIZE, "rollcall-%016" PRIx64 "-%" PRIu32, plan->nonce, world);
+}

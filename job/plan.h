@@ -1,0 +1,46 @@
+/* All that a node needs to know to start its part of a world. One broadcast carries it. */
+#ifndef JOB_PLAN_H
+#define JOB_PLAN_H
+
+#include "place.h"
+
+#include <sys/resource.h>
+
+/* Where a job comes from. */
+struct origin {
+    char **env;
+    const char *host;
+    const char *directory; /* "" if it has none that can be named */
+    bool terminal;         /* its stdout is one */
+    struct rlimit files;   /* its descriptor limit, before Rollcall raised it */
+};
+
+struct plan {
+    uint32_t world;
+    uint64_t nonce;         /* random for each job. It keeps names apart on nodes that jobs share */
+    uint32_t parent;        /* the world that spawned this one, or 0 */
+    uint32_t parent_rank;   /* the rank that asked */
+    char **inheritance;     /* "KEY=VALUE" that it left in this world's PMI-1 store, or NULL */
+    struct request request; /* without placement, slots and timeout, which are the root's concern */
+    struct map *map;
+    struct origin origin; /* with only the variables that are copied */
+    rc_buf bytes;         /* that an unpacked plan's strings lie in */
+};
+
+void plan_pack(const struct plan *plan, rc_buf *buf);
+struct plan *plan_unpack(rc_bytes bytes); /* NULL if it is malformed */
+void plan_free(struct plan *plan);        /* an unpacked one */
+
+void apps_pack(const struct app *apps, uint32_t count, rc_buf *buf);
+struct app *apps_unpack(rc_reader *reader, uint32_t *count); /* directories lie in its bytes */
+void apps_free(struct app *apps, uint32_t count);
+
+/* The group of the nodes for which `wanted` is not 0, or of all nodes if it is NULL. */
+rc_group *nodes_group(rc_overlay *overlay, uint64_t name, const struct request *request,
+                      const uint32_t *wanted);
+
+/* The name by which PMI-1 and PMIx know a world of this plan's job. */
+#define WORLD_NAME_SIZE 48
+void plan_world_name(const struct plan *plan, uint32_t world, char name[WORLD_NAME_SIZE]);
+
+#endif

@@ -1,0 +1,207 @@
+/* Starts a job's first world, and decides when the job must end. */
+#include "../io/input.h"
+#include "names.h"
+#include "survey.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* ---- Ending ---------------------------------------------------------------------------------- */
+
+static void drop_survey(struct job *job)
+{
+    survey_free(job->survey);
+    job->survey = NULL;
+}
+
+static void end_job(struct job *job)
+{
+    job->ending = true;
+    drop_survey(job);
+    struct world *world;
+    LIST_FOREACH (world, &job->worlds, link) {
+        rc_buf order = order_new(ORDER_END, world->id);
+        rc_put_u32(&order, job->setup.request->kill_grace_ms);
+        world_order(world, &order);
+    }
+    /* Whoever wants a job ended does not want to sit out the heartbeat timeout first. */
+    for (rc_id daemon = 1; daemon < rc_size(job->overlay) && !job_is_done(job); daemon++)
+        if (!rc_is_lost(job->overlay, daemon) && rc_describe(job->overlay, daemon)->silent)
+            rc_expel(job->overlay, daemon);
+}
+
+void job_fail(struct job *job, const struct failure *failure)
+{
+    /* Ranks that fail while the job ends most likely do so because of it. */
+    if (!job->ending || failure->rank == NO_RANK)
+        outcome_add(job->setup.outcome, failure);
+    bool survived = job->setup.request->keep_going && failure_is_survivable(failure);
+    if (!job->ending && (!survived || job->survey))
+        end_job(job);
+}
+
+void job_trouble(struct job *job, const char *format, ...)
+{
+    rc_error error;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(error.text, sizeof error.text, format, args);
+    va_end(args);
+    job_fail(job, &(struct failure){.kind = FAILURE_SYSTEM, .rank = NO_RANK, .text = error.text});
+}
+
+/* A daemon whose ranks are done, or that never had any, takes nothing with it. */
+static void lose_daemon(struct job *job, rc_id daemon)
+{
+    uint32_t node = job->node_of[daemon];
+    if (node == NO_NODE)
+        return;
+    bool needed = job->survey;
+    for (struct world *world = LIST_FIRST(&job->worlds), *next; world; world = next) {
+        next = LIST_NEXT(world, link);
+        if (!world->parts[node].over) {
+            needed = true;
+            world_lose(world, node);
+        }
+    }
+    const char *host = job_node(job, node)->host.name;
+    if (needed)
+        job_fail(job, &(struct failure){.kind = FAILURE_LOST, .rank = NO_RANK, .host = host});
+}
+
+bool job_is_done(const struct job *job)
+{
+    return !job->survey && LIST_EMPTY(&job->worlds);
+}
+
+/* ---- Running --------------------------------------------------------------------------------- */
+
+void job_event(struct job *job, const rc_event *event)
+{
+    struct world *world;
+    if (event->kind == RC_EVENT_LOST)
+        lose_daemon(job, event->daemon);
+    else if (event->kind == RC_EVENT_SILENT && job->ending)
+        rc_expel(job->overlay, event->daemon);
+    else if (event->kind == RC_EVENT_WRITABLE)
+        LIST_FOREACH (world, &job->worlds, link)
+            if (world->input)
+                input_writable(world->input);
+}
+
+void job_console_moved(struct job *job)
+{
+    struct world *world;
+    LIST_FOREACH (world, &job->worlds, link)
+        world_throttle(world);
+}
+
+void job_signal(struct job *job, uint32_t rank, int signal)
+{
+    struct world *world;
+    LIST_FOREACH (world, &job->worlds, link) {
+        if (world->spawn && rank != ALL_RANKS)
+            continue;
+        rc_buf order = order_new(ORDER_SIGNAL, world->id);
+        rc_put_u32(&order, (uint32_t)signal);
+        rc_put_u32(&order, rank);
+        world_order(world, &order);
+    }
+}
+
+/* ---- Starting -------------------------------------------------------------------------------- */
+
+bool job_print_map(struct console *console, const struct request *request, const struct map *map,
+                   const rc_bytes *answers, rc_error *error)
+{
+    char *text;
+    size_t size;
+    FILE *out = rc_must(open_memstream(&text, &size));
+    bool ok = place_print(out, request, map, answers, error);
+    fclose(out);
+    if (ok)
+        console_write(console, LANE_STDOUT, (rc_bytes){(uint8_t *)text, size});
+    free(text);
+    return ok;
+}
+
+static bool can_start(struct job *job, const struct map *map)
+{
+    uint32_t reader = job->setup.request->stdin_rank;
+    if (reader < STDIN_ALL && reader >= map->size)
+        job_trouble(job, "--stdin %u: the job's ranks are 0 to %u", reader, map->size - 1);
+    for (uint32_t node = 0; node < map->node_count; node++) {
+        const struct node *at = job_node(job, node);
+        if (map->local_sizes[node] && rc_is_lost(job->overlay, at->daemon))
+            job_trouble(job, "%s was lost before its ranks could start", at->host.name);
+    }
+    return !job->ending;
+}
+
+static void place_ranks(struct job *job, const rc_bytes *answers)
+{
+    const struct request *request = job->setup.request;
+    rc_error error;
+    struct map *map = place_map(request, answers, &error);
+    if (!map) {
+        job_trouble(job, "%s", error.text);
+        return;
+    }
+    job->setup.outcome->size = map->size;
+    job->universe = map->universe;
+    for (uint32_t node = 0; node < map->node_count; node++)
+        job->slots[node] = MAX(request->nodes[node].host.slots, map->local_sizes[node]);
+    if (request->dry_run && !job_print_map(job->setup.console, request, map, answers, &error))
+        job_trouble(job, "%s", error.text);
+    drop_survey(job);
+    if (!request->dry_run && can_start(job, map))
+        world_start(job, &(struct plan){.request = *request, .map = map});
+    else
+        place_free(map);
+}
+
+struct job *job_start(const struct job_setup *setup)
+{
+    const struct request *request = setup->request;
+    struct agent *agent = setup->agent;
+    struct job *job = rc_must(malloc(sizeof *job));
+    *job = (struct job){
+        .setup = *setup,
+        .overlay = agent->overlay,
+        .post = agent->post,
+        .node_of = rc_must(calloc(rc_size(agent->overlay), sizeof *job->node_of)),
+        .slots = rc_must(calloc(request->node_count, sizeof *job->slots)),
+        .names = names_new(agent->base, agent->post),
+    };
+    arc4random_buf(&job->nonce, sizeof job->nonce);
+    for (rc_id daemon = 0; daemon < rc_size(job->overlay); daemon++)
+        job->node_of[daemon] = NO_NODE;
+    for (uint32_t node = 0; node < request->node_count; node++)
+        job->node_of[request->nodes[node].daemon] = node;
+
+    if (!place_needs_survey(request)) {
+        place_ranks(job, NULL);
+        return job;
+    }
+    job->survey = survey_start(job, place_ranks);
+    for (rc_id daemon = 0; daemon < rc_size(job->overlay); daemon++)
+        if (rc_is_lost(job->overlay, daemon))
+            lose_daemon(job, daemon);
+    return job;
+}
+
+void job_free(struct job *job)
+{
+    if (!job)
+        return;
+    survey_free(job->survey);
+    for (struct world *world = LIST_FIRST(&job->worlds), *next; world; world = next) {
+        next = LIST_NEXT(world, link);
+        world_free(world);
+    }
+    names_free(job->names);
+    free(job->node_of);
+    free(job->slots);
+    free(job);
+}

@@ -1,0 +1,38 @@
+/* The root's side of one job, on an overlay that is ready. Jobs share nothing but the agent. */
+#ifndef JOB_ROOT_JOB_H
+#define JOB_ROOT_JOB_H
+
+#include "../io/console.h"
+#include "../node/agent.h"
+#include "../plan.h"
+#include "outcome.h"
+
+/* All that it points to must outlive the job. */
+struct job_setup {
+    struct agent *agent; /* the root's */
+    const struct request *request;
+    struct origin origin;
+    int input;
+    struct console *console;
+    struct outcome *outcome; /* which the job adds to */
+};
+
+struct job;
+
+struct job *job_start(const struct job_setup *setup);
+void job_event(struct job *job, const rc_event *event); /* pass on all of the overlay's */
+void job_console_moved(struct job *job);
+void job_signal(struct job *job, uint32_t rank, int signal); /* or ALL_RANKS */
+
+/* Records a failure, and ends the job unless it can and should keep going. */
+void job_fail(struct job *job, const struct failure *failure);
+
+/* Whether all ranks have ended, and the console has all their output. */
+bool job_is_done(const struct job *job);
+void job_free(struct job *job); /* before rc_close() */
+
+/* place_print(), to the console's stdout. */
+bool job_print_map(struct console *console, const struct request *request, const struct map *map,
+                   const rc_bytes *answers, rc_error *error);
+
+#endif
