@@ -1,6 +1,7 @@
 """Installs the build in a scratch prefix, and gives each test a cluster of its own."""
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -41,6 +42,14 @@ def pytest_runtest_makereport(item):
         item.stash[failed] = True
         for site in getattr(item, "sites", ()):
             report.sections += [("command", job.describe()) for job in site.jobs[-3:]]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def default_signals():
+    """Under nohup or in the background some are ignored, and commands would inherit that."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")

@@ -115,6 +115,19 @@ def test_not_installed_when_a_library_is_missing(site):
     assert "libevent" in job.err
 
 
+def test_version_mismatch_and_the_advice_of_prefix(site):
+    elsewhere = shutil.copytree(site.prefix, site.scratch / "elsewhere", symlinks=True)
+    # Every version begins its greeting with these four words.
+    future = (
+        "#!/bin/sh\necho @rollcall hello 999 9.9.9 and what else it says; exec cat >/dev/null\n"
+    )
+    site.sh("node2", f"mount --bind {site.write('future', future, mode=0o755)} {site.rollcall}")
+    job = fail(site, *PATIENT)
+    job.assert_blames({"node2": "version-mismatch"})
+    assert "9.9.9" in job.err and "--prefix" in job.err
+    assert_works(site, "--prefix", elsewhere)
+
+
 @pytest.mark.parametrize("status", [0, 3])
 def test_daemon_exited_when_a_login_ends_without_starting_it(site, status):
     site.set_login("node2", f"echo 'This node is closed today'; exit {status}")

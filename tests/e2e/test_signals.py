@@ -61,6 +61,14 @@ def test_a_second_one_ends_the_job_at_once(cluster, number):
     job.wait(status=128 + number)
 
 
+def test_under_nohup_a_hangup_ends_nothing(cluster):
+    site = cluster(2)
+    job = site.hold(*HOSTS, ranks=3, under=["nohup"])
+    job.signal(signal.SIGHUP)
+    site.release()
+    assert job.wait().out.count("done") == 3
+
+
 def test_ranks_start_with_no_signal_blocked_or_ignored(cluster):
     job = cluster(2).run(*HOSTS, "grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status")
     assert [int(line.split()[1], 16) for line in job.lines] == [0] * 6
