@@ -385,7 +385,8 @@ rc_attempt *rc_get_attempts(rc_reader *reader, size_t *count); /* the caller fre
 
 typedef struct {
     rc_id id, parent;
-    rc_id starter; /* who logged in to it */
+    rc_id starter;   /* who logged in to it */
+    rc_id linked_to; /* when it reported back, or RC_NOBODY */
     const char *host;
     rc_step step;   /* the furthest that it reached */
     rc_cause cause; /* why it failed or was lost */

@@ -11,8 +11,11 @@ struct roll *roll_new(rc_overlay *overlay)
                           .pending = overlay->size - 1};
     struct tree tree = starter_tree(overlay->starter);
     for (rc_id id = 0; id < overlay->size; id++)
-        roll->entries[id] = (struct entry){
-            .shown = {.id = id, .starter = tree_parent(&tree, id), .wait_status = -1}, .roll = roll};
+        roll->entries[id] = (struct entry){.shown = {.id = id,
+                                                     .starter = tree_parent(&tree, id),
+                                                     .linked_to = RC_NOBODY,
+                                                     .wait_status = -1},
+                                           .roll = roll};
 
     struct entry *root = &roll->entries[RC_ROOT];
     gethostname(roll->own_name, sizeof roll->own_name - 1);
@@ -79,7 +82,8 @@ static void stop_dialling(struct entry *entry)
         oob_seek(entry->roll->overlay->oob, entry->shown.id, false);
 }
 
-/* A daemon knows the contacts of its starter and of the root. Any other parent's passes through here. */
+/* A daemon knows the contacts of its starter and of the root. Any other parent's passes through
+ * here. */
 static void introduce_parent(struct entry *entry)
 {
     rc_overlay *overlay = entry->roll->overlay;
@@ -121,7 +125,8 @@ void entry_settle(struct entry *entry)
 
 /* ---- Failures ---- */
 
-/* Visits the launch subtree below `top`, less what the root started itself, until `visit` says so. */
+/* Visits the launch subtree below `top`, less what the root started itself, until `visit` says so.
+ */
 static bool find_below(const struct entry *top, bool (*visit)(struct entry *entry))
 {
     struct roll *roll = top->roll;
@@ -158,9 +163,10 @@ void entry_take_over(struct entry *entry, bool with_subtree)
     rc_id id = entry->shown.id;
     stop_dialling(entry);
     clear_evidence(entry);
-    *entry = (struct entry){.shown = {.id = id, .starter = RC_ROOT, .wait_status = -1},
-                            .roll = roll,
-                            .tunnel = entry->tunnel};
+    *entry = (struct entry){
+        .shown = {.id = id, .starter = RC_ROOT, .linked_to = RC_NOBODY, .wait_status = -1},
+        .roll = roll,
+        .tunnel = entry->tunnel};
     starter_take_over(roll->overlay->starter, id, with_subtree);
 }
 

@@ -71,6 +71,7 @@ static void take_linked(struct roll *roll, struct note *note)
         return;
     bool parent_dialled = rc_get_u8(&note->body);
     entry->shown.reversed = parent_dialled && entry->is_stuck && !entry->tunnel;
+    entry->shown.linked_to = note->from;
     entry->linked = true;
     entry_settle(entry);
 }
