@@ -31,3 +31,4 @@ include oob/files.am
 include launch/files.am
 include launch/hosts/files.am
 include job/files.am
+include tests/launch/overlay.am

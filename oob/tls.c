@@ -60,8 +60,6 @@ static int find_key(SSL *session, const uint8_t *identity, size_t size, SSL_SESS
 
 static bool configure(SSL_CTX *context)
 {
-    /* With an empty trust store, a server that shows a certificate instead of the key fails. */
-    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
     SSL_CTX_set_psk_use_session_callback(context, offer_key);
     SSL_CTX_set_psk_find_session_callback(context, find_key);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
@@ -111,10 +109,13 @@ SSL *tls_session(struct tls *tls, struct claim *claim, bool dialling)
 {
     SSL *session = rc_must(SSL_new(tls->context));
     SSL_set_app_data(session, claim);
-    if (dialling)
+    if (dialling) {
+        /* With an empty trust store, a server that shows a certificate instead of the key fails. */
+        SSL_set_verify(session, SSL_VERIFY_PEER, NULL);
         SSL_set_connect_state(session);
-    else
+    } else {
         SSL_set_accept_state(session);
+    }
     return session;
 }
 
