@@ -2,6 +2,7 @@
 #include "../job/node/agent.h"
 #include "commands.h"
 #include "process.h"
+#include "reach.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -48,6 +49,7 @@ static int serve(struct event_base *base, struct rlimit files)
         return EXIT_ROLLCALL;
     }
     daemon.agent = agent_new(base, overlay, files);
+    struct prober *prober = prober_new(overlay);
     signal(SIGHUP, SIG_IGN); /* the end of the login is not the end of the daemon */
     struct event *term = process_catch(base, SIGTERM, on_signal, &daemon);
     struct event *interrupt = process_catch(base, SIGINT, on_signal, &daemon);
@@ -60,6 +62,7 @@ static int serve(struct event_base *base, struct rlimit files)
 
     event_free(term);
     event_free(interrupt);
+    prober_free(prober);
     agent_free(daemon.agent);
     return daemon.status;
 }

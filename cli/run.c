@@ -22,7 +22,7 @@ struct run {
     struct agent *agent;
     struct job *job; /* while it runs */
 
-    unsigned seconds; /* of the roll call so far */
+    struct progress progress;
     bool ready, failed, ended, closed;
     char *reason; /* for a failed launch, if it is no host's fault */
     bool hurried; /* by a second Ctrl-C */
@@ -55,21 +55,14 @@ static void fail(struct run *run, enum failure_kind kind, int code, const char *
 static void on_event(rc_overlay *overlay, const rc_event *event, void *arg)
 {
     struct run *run = arg;
+    progress_event(&run->progress, run->words, overlay, event);
     switch (event->kind) {
-    case RC_EVENT_PROGRESS:
-        report_progress(run->words, overlay, ++run->seconds);
-        break;
     case RC_EVENT_READY:
         run->ready = true;
-        report_notices(run->words, overlay);
         break;
     case RC_EVENT_FAILED:
         run->failed = true;
         run->reason = event->reason ? rc_format("%s", event->reason) : NULL;
-        break;
-    case RC_EVENT_SILENT:
-    case RC_EVENT_HEARD:
-        report_silence(run->words, overlay, event);
         break;
     case RC_EVENT_ENDED:
         run->ended = true;
@@ -201,12 +194,13 @@ static void save_report(struct run *run)
 
 static void report(struct run *run)
 {
+    progress_end(&run->progress, run->words);
     if (run->options->report_path)
         save_report(run);
     if (run->overlay && run->ready)
         report_failures(run->words, run->overlay);
     else if (run->overlay)
-        report_launch(run->words, run->overlay, run->reason);
+        report_launch(run->words, run->overlay, run->reason, " No rank was started.");
     outcome_print(run->words, &run->outcome);
     say(run);
 }

@@ -13,6 +13,7 @@
 enum {
     TAG_ORDERS = 1,
     TAG_ANSWERS,
+    TAG_CHECK, /* not a job's: see cli/reach.c */
     TAG_FIRST_WORLD = 16
 };
 
