@@ -32,3 +32,4 @@ include launch/files.am
 include launch/hosts/files.am
 include job/files.am
 include tests/launch/overlay.am
+include job/place/files.am
