@@ -33,3 +33,4 @@ include launch/hosts/files.am
 include job/files.am
 include tests/launch/overlay.am
 include job/place/files.am
+include cli/files.am

@@ -1,0 +1,82 @@
+/* Finds the subcommand. Called as mpirun or mpiexec, it is `run`. */
+#include "commands.h"
+#include "suggest.h"
+
+#include <rollcall.h>
+#include <stdio.h>
+#include <string.h>
+
+static const struct subcommand {
+    const char *name;
+    int (*main)(int argc, char **argv);
+    const char *purpose; /* NULL for one that people do not type */
+} subcommands[] = {
+    {"run", run_main, "run a parallel job"},
+    {"check", check_main, "start daemons only, and say what works on each host"},
+    {"info", info_main, "show the version, the settings and the interfaces"},
+    {"daemon", daemon_main, NULL},
+    {NULL, NULL, NULL},
+};
+
+static void print_usage(FILE *out)
+{
+    fputs("Usage: rollcall COMMAND [OPTIONS]\n\n", out);
+    for (const struct subcommand *at = subcommands; at->name; at++)
+        if (at->purpose)
+            fprintf(out, "  %-8s%s\n", at->name, at->purpose);
+    fputs("\n`rollcall COMMAND --help` lists a command's options.\n\n"
+          "Example:\n  rollcall run --hostfile hosts -N 2 ./program\n",
+          out);
+}
+
+static int refuse(const char *name)
+{
+    struct suggestion nearest = {.typed = name};
+    for (const struct subcommand *at = subcommands; at->name; at++)
+        if (at->purpose)
+            suggest_consider(&nearest, at->name);
+    fprintf(stderr, "rollcall: there is no command '%s'. ", name);
+    if (nearest.best)
+        fprintf(stderr, "Did you mean '%s'?\n", nearest.best);
+    else
+        fputs("A job begins with 'rollcall run', and 'rollcall --help' lists the rest\n", stderr);
+    return EXIT_ROLLCALL;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    for (const struct subcommand *at = subcommands; at->name; at++)
+        if (strcmp(argv[0], at->name) == 0)
+            return at->main(argc, argv);
+    return refuse(argv[0]);
+}
+
+/* Whether `word` is `name`, with or without dashes before it. */
+static bool says(const char *word, const char *name)
+{
+    return strcmp(word + strspn(word, "-"), name) == 0;
+}
+
+int main(int argc, char **argv)
+{
+    /* Debian's alternatives add a suffix, as in mpirun.rollcall. */
+    char *called = argc ? basename(argv[0]) : "";
+    if (strncmp(called, "mpirun", 6) == 0 || strncmp(called, "mpiexec", 7) == 0) {
+        argv[0] = called;
+        return run_main(argc, argv);
+    }
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_ROLLCALL;
+    }
+    if (says(argv[1], "version") || strcmp(argv[1], "-V") == 0) {
+        printf("rollcall %s\n", rc_version());
+        return 0;
+    }
+    if (!says(argv[1], "help") && strcmp(argv[1], "-h") != 0)
+        return dispatch(argc - 1, argv + 1);
+    if (argc > 2)
+        return dispatch(2, (char *[]){argv[2], "--help", NULL});
+    print_usage(stdout);
+    return 0;
+}
