@@ -189,7 +189,7 @@ void post_event(struct post *post, const rc_event *event)
         fail_questions(post, NULL, event->daemon);
 }
 
-void post_forget(struct post *post, const void *owner)
+void post_abandon(struct post *post, const void *owner)
 {
     if (!owner)
         return;

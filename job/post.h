@@ -28,6 +28,6 @@ void post_allgather(struct post *post, rc_group *group, rc_bytes part, const voi
                     post_answer_fn *fn, void *arg);
 
 /* Fails an owner's open questions now. Given a group, drops the broadcasts that wait for it. */
-void post_forget(struct post *post, const void *owner);
+void post_abandon(struct post *post, const void *owner);
 
 #endif

@@ -18,7 +18,7 @@
 static void crew_free(struct crew *crew)
 {
     LIST_REMOVE(crew, link);
-    post_forget(crew->agent->post, crew);
+    post_abandon(crew->agent->post, crew);
     pmi1_sockets_free(crew);
     feed_free(crew->feed);
     for (int lane = 0; lane < OUTPUT_LANES; lane++)

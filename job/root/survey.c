@@ -53,7 +53,7 @@ void survey_free(struct survey *survey)
         return;
     struct job *job = survey->job;
     rc_listen(job->overlay, world_tag(survey->id, LANE_NEWS), NULL, NULL);
-    post_forget(job->post, survey->group);
+    post_abandon(job->post, survey->group);
     rc_group_free(survey->group);
     for (uint32_t node = 0; node < job->setup.request->node_count; node++)
         rc_buf_free(&survey->copies[node]);

@@ -245,7 +245,7 @@ void world_free(struct world *world)
         set_paused(world, lane, false);
     listen_to_nodes(world, false);
     input_free(world->input);
-    post_forget(world->job->post, world->group);
+    post_abandon(world->job->post, world->group);
     rc_group_free(world->group);
     place_free(world->map);
     rc_buf_free(&world->answer);
