@@ -232,6 +232,14 @@ class Cluster:
 
         # The kernel lists interfaces by index. A high one lets decoys come before eth0.
         cables = ["link add eth0 index 5000 address 02:77:00:00:00:01 type bridge"]
+        # A bridge has a carrier only while a port does, so one port stays whatever the nodes do.
+        cables += [
+            "link add to-spare type veth peer name spare",
+            "link set to-spare addrgenmode none",
+            "link set spare addrgenmode none",
+            "link set spare arp off up",
+            "link set to-spare master eth0 up",
+        ]
         for node in self.nodes:
             cables += [
                 f"link add to-{node} type veth peer name eth0 netns {self._pids[node]}",

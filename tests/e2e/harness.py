@@ -230,6 +230,13 @@ class Site(Cluster):
         file.chmod(mode)
         return file
 
+    def start_sshd(self, host, options=""):
+        """Starts one more sshd, in a cluster that has them."""
+        pid_file = self.scratch / f"{host}-sshd.pid"
+        config = "-f /run/cluster/sshd/sshd_config"
+        self.sh(host, f"/usr/sbin/sshd {config} -o PidFile={pid_file} {options}")
+        wait_until(pid_file.exists, "sshd to listen")
+
     def daemons(self, host=None):
         """The `rollcall daemon` processes, without their keepers."""
         ours = [

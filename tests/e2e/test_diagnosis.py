@@ -62,21 +62,27 @@ def test_login_failed_because_sshd_is_down(site):
     stop_sshd(site, "node2")
     job = fail(site, *PATIENT)
     job.assert_blames({"node2": "login-failed"})
-    assert "Connection refused" in job.err
+    assert "Connection refused" in job.err and "Start sshd" in job.err
+    site.start_sshd("node2")
+    assert_works(site)
 
 
 def test_login_failed_for_want_of_a_key(site):
     site.sh("node2", "mount --bind /dev/null /run/cluster/sshd/user_key.pub")
     job = fail(site, *PATIENT)
     job.assert_blames({"node2": "login-failed"})
-    assert "Permission denied (publickey)" in job.err
+    assert "Permission denied (publickey)" in job.err and "ssh-copy-id" in job.err
+    site.sh("node2", "umount /run/cluster/sshd/user_key.pub")
+    assert_works(site)
 
 
 def test_login_failed_on_an_unknown_host_key_without_a_prompt(site):
     site.sh("head", r"sed -i 's/^\*/node1,node3/' /run/cluster/sshd/known_hosts")
     job = fail(site, *PATIENT)
     job.assert_blames({"node2": "login-failed"})
-    assert "Host key verification failed" in job.err
+    assert "Host key verification failed" in job.err and "accept its key" in job.err
+    site.sh("head", "ssh -o StrictHostKeyChecking=accept-new node2 true")
+    assert_works(site)
 
 
 def test_login_timeout_when_ssh_gets_no_answer(site):
@@ -112,7 +118,9 @@ def test_not_installed_when_a_library_is_missing(site):
     site.sh("node2", f"mount --bind /dev/null {library}")
     job = fail(site, *PATIENT)
     job.assert_blames({"node2": "not-installed"})
-    assert "libevent" in job.err
+    assert "libevent" in job.err and "Install that library" in job.err
+    site.sh("node2", f"umount {library}")
+    assert_works(site)
 
 
 def test_version_mismatch_and_the_advice_of_prefix(site):
@@ -290,7 +298,7 @@ def test_a_long_wait_says_whom_for_and_at_which_step(site):
     job = start_stuck(site)
     job.wait_for_err("node2")
     job.wait_for_err("node3")
-    assert re.search("log", job.err) and re.search("link|connect", job.err)
+    assert "node2 (connecting)" in job.err and "node3 (logging in)" in job.err
     assert "node1" not in job.err and "\r" not in job.err
     job.interrupt()
     job.wait(status=130)

@@ -55,11 +55,7 @@ def test_the_ssh_option_takes_a_command_with_arguments_at_every_level(cluster):
 
 def test_a_host_file_gives_a_login_its_user_and_port(cluster):
     site = cluster(1, sshd=True)
-    pid_file = site.scratch / "sshd.pid"
-    site.sh(
-        "node1", f"/usr/sbin/sshd -f /run/cluster/sshd/sshd_config -p 2222 -o PidFile={pid_file}"
-    )
-    wait_until(pid_file.exists, "the second sshd")
+    site.start_sshd("node1", "-p 2222")
     site.fault("drop-ssh", "node1")
     site.sh("head", "echo User nobody >>/etc/ssh/ssh_config")
     hosts = site.write("hosts", "root@node1 slots=1 port=2222\n")
@@ -85,9 +81,6 @@ def test_login_retries_run_out(cluster):
 
 def test_a_login_that_sshd_drops_before_its_banner_is_retried(cluster):
     site = cluster(1, sshd=True)
-    pid_file = site.scratch / "sshd.pid"
-    crowded = f"-p 2222 -o MaxStartups=2 -o PidFile={pid_file}"
-    site.sh("node1", f"/usr/sbin/sshd -f /run/cluster/sshd/sshd_config {crowded}")
-    wait_until(pid_file.exists, "the second sshd")
+    site.start_sshd("node1", "-p 2222 -o MaxStartups=2")
     ssh = "ssh -o HostName=node1 -p 2222"  # as if they all went through one jump host
     assert site.run("-H", "alias[1-8]", "--ssh", ssh, "hostname").lines == ["node1"] * 8
