@@ -104,6 +104,10 @@ void progress_event(struct progress *progress, FILE *to, rc_overlay *overlay, co
         fprintf(to, "rollcall: %s has gone silent; its daemon counts as lost after %s s\n",
                 name_of(overlay, event->daemon),
                 rc_config_get(rc_settings(overlay), "heartbeat-timeout"));
+    else if (event->kind == RC_EVENT_LOST && progress->tells_losses)
+        fprintf(to, "rollcall: %s is lost (%s); the others go on\n",
+                name_of(overlay, event->daemon),
+                rc_cause_name(rc_describe(overlay, event->daemon)->cause));
     else if (event->kind == RC_EVENT_HEARD)
         fprintf(to, "rollcall: %s answers again\n", name_of(overlay, event->daemon));
 }

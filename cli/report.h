@@ -27,6 +27,7 @@ char *advice_for(rc_overlay *overlay, const rc_daemon *daemon, const char *hosts
 
 /* Start with {0}. */
 struct progress {
+    bool tells_losses; /* as they happen, since the report of them is far off */
     unsigned seconds;
     bool line_is_open; /* on a terminal */
 };

@@ -259,7 +259,7 @@ int run_main(int argc, char **argv)
     struct options *options = options_parse(COMMAND_RUN, argc, argv, &status);
     if (!options)
         return status;
-    struct run run = {.options = options};
+    struct run run = {.options = options, .progress.tells_losses = options->request.keep_going};
     run.base = process_prepare(&run.files);
     if (!run.base) {
         options_free(options);

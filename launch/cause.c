@@ -52,8 +52,7 @@ rc_cause cause_of_ended_login(const rc_config *config, const char *program, int 
         return RC_CAUSE_UNKNOWN_HOST;
     if (status == SHELL_CANNOT_RUN || status == SHELL_NOT_FOUND || says_missing(words, program))
         return RC_CAUSE_NOT_INSTALLED;
-    /* ssh gives 255 for a remote death by signal too, but then it has nothing to say. */
-    if ((config->launcher == LAUNCHER_SSH && status == SSH_OWN_ERROR && *words) ||
+    if ((config->launcher == LAUNCHER_SSH && status == SSH_OWN_ERROR) ||
         (config->launcher == LAUNCHER_SLURM && !strstr(words, ": task 0: ")))
         return RC_CAUSE_LOGIN_FAILED;
     return RC_CAUSE_DAEMON_EXITED;
