@@ -10,9 +10,9 @@ static bool is_my_child(const struct rml *rml, rc_id id)
 
 void watch_linked(struct rml *rml, struct neighbour *child)
 {
-    membership_share(rml, child->id, 0); /* a lost daemon that wakes learns its fate from this */
     if (rml->self == RC_ROOT && !is_my_child(rml, child->id))
         rml_hoist(rml, child->id);
+    membership_share(rml, child->id, 0); /* a lost daemon that wakes learns its fate from this */
     child->watched = is_my_child(rml, child->id);
     child->may_refuse = false;
     child->allowance_ms = rml->options.heartbeat_timeout_ms;
