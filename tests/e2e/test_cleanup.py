@@ -30,7 +30,7 @@ def named(site, name, host=None):
 
 
 def keeper_of(site, pid):
-    (keeper,) = (each for each in named(site, "rollcall") if each.parent == pid)
+    (keeper,) = (each for each in named(site, "rollcall-keeper") if each.parent == pid)
     return keeper
 
 

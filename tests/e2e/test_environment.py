@@ -68,6 +68,14 @@ def test_x_copies_even_what_belongs_to_one_host(cluster):
     assert job.out == "mine\n"
 
 
+def test_no_copy_env_leaves_the_daemons_environment_and_x(cluster):
+    site = cluster(1)
+    site.set_login("node1", "export A=daemon")
+    env = dict.fromkeys("ABC", "launcher")
+    seen = environment_of(site.run(*site.all, "--no-copy-env", "-x", "C", "env", "--null", env=env))
+    assert [seen.get(name) for name in "ABC"] == ["daemon", None, "launcher"]
+
+
 def test_ranks_know_their_place(cluster):
     place = "$(hostname) $ROLLCALL_RANK/$ROLLCALL_SIZE $ROLLCALL_LOCAL_RANK/$ROLLCALL_LOCAL_SIZE"
     stale = {"ROLLCALL_RANK": "9", "ROLLCALL_LOCAL_SIZE": "9"}

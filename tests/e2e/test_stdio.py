@@ -3,6 +3,7 @@ import hashlib
 import os
 import pty
 import random
+import re
 import subprocess
 import time
 
@@ -50,7 +51,7 @@ def test_an_absent_reader_costs_no_memory_no_output_and_no_blame(cluster, saniti
 
     time.sleep(2.5 * heartbeat_timeout)  # the stall is what is being tested
     assert job.running()
-    peaks = [int(each.status("VmHWM")) for each in site.processes() if each.name == "rollcall"]
+    peaks = [int(each.status("VmHWM")) for each in site.processes() if "rollcall" in each.name]
     assert len(peaks) >= 5
     assert max(peaks) < (128_000 if sanitized else 32_000)
 
@@ -117,3 +118,24 @@ def test_a_reader_that_leaves_ends_the_job(cluster):
     site = cluster(2)
     job = site.command("sh", "-c", f"{site.rollcall} run -H node1,node2 yes | head -n 1")
     assert job.wait().out == "y\n"
+
+
+def test_lines_can_carry_their_rank_and_time(cluster):
+    site = cluster(2)
+    job = site.run(*site.all, "--tag-output", "sh", "-c", "echo a; echo b >&2; echo c")
+    assert job.lines == ["[0] a", "[0] c", "[1] a", "[1] c"]
+    assert sorted(job.err.splitlines()) == ["[0] b", "[1] b"]
+    job = site.run("-H", "node1", "--timestamp-output", "echo", "a")
+    assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z a\n", job.out)
+
+
+def test_output_dir_gets_a_file_for_each_stream_of_each_rank(cluster):
+    site = cluster(2)
+    site.run(*site.all, "--output-dir", "logs", "sh", "-c", "hostname; echo $ROLLCALL_RANK >&2")
+    files = {file.name: file.read_text() for file in (site.scratch / "logs").iterdir()}
+    assert files == {
+        "rank0.out": "node1\n",
+        "rank0.err": "0\n",
+        "rank1.out": "node2\n",
+        "rank1.err": "1\n",
+    }
