@@ -187,6 +187,7 @@ static bool read_app_file(struct parser *parser, char **rest)
     if (*rest || given->ranks || given->per_node)
         return rc_fail(&parser->error, "with --app, programs and their -n and -N belong in %s",
                        path);
+    parser->job.directory = given->directory;
     if (given->host)
         parser->job.host = given->host;
     for (size_t i = 0; i < given->env.count; i++)

@@ -7,6 +7,13 @@
 
 #define WIDEST_FANOUT "1024"
 
+static bool translate_plm(struct parser *parser, const char *option, const char *value)
+{
+    if (strcmp(value, "rsh") == 0 || strcmp(value, "^slurm") == 0 || strcmp(value, "isolated") == 0)
+        value = "ssh";
+    return option_apply(parser, option, value);
+}
+
 /* "ssh : rsh" is a list to choose from. */
 static bool translate_agent(struct parser *parser, const char *option, const char *value)
 {
@@ -79,7 +86,7 @@ static bool translate_env_list(struct parser *parser, const char *option, const 
 
 /* Each has its name in Open MPI 4, and in 5 where that differs. */
 static const struct spelling parameters[] = {
-    {"plm", "launcher", .translate = translate_launcher},
+    {"plm", "launcher", .translate = translate_plm},
     {"plm_rsh_agent", "ssh", .translate = translate_agent},
     {"plm_ssh_agent", "ssh", .translate = translate_agent},
     {"orte_rsh_agent", "ssh", .translate = translate_agent},
@@ -118,8 +125,8 @@ static const struct spelling parameters[] = {
 
 static const struct spelling hydra_variables[] = {
     {"HYDRA_HOST_FILE", .option = "default-hostfile"},
-    {"HYDRA_BOOTSTRAP", "launcher", .translate = translate_launcher},
-    {"HYDRA_LAUNCHER", "launcher", .translate = translate_launcher},
+    {"HYDRA_BOOTSTRAP", "launcher", .translate = translate_hydra_launcher},
+    {"HYDRA_LAUNCHER", "launcher", .translate = translate_hydra_launcher},
     {"HYDRA_BOOTSTRAP_EXEC", .option = "ssh"},
     {"HYDRA_LAUNCHER_EXEC", .option = "ssh"},
     {"HYDRA_LAUNCH_EXTRA_ARGS", "ssh-args", .translate = translate_login_args},

@@ -3,11 +3,9 @@
 
 #include <string.h>
 
-bool translate_launcher(struct parser *parser, const char *option, const char *value)
+bool translate_hydra_launcher(struct parser *parser, const char *option, const char *value)
 {
-    if (strcmp(value, "rsh") == 0 || strcmp(value, "^slurm") == 0 || strcmp(value, "isolated") == 0)
-        value = "ssh";
-    return option_apply(parser, option, value);
+    return option_apply(parser, option, strcmp(value, "fork") == 0 ? "local" : value);
 }
 
 static bool translate_display(struct parser *parser, const char *option, const char *value)
@@ -81,7 +79,8 @@ static const struct spelling spellings[] = {
     {"prepend-rank", .option = "tag-output"},
     {"iface", .option = "if-include"},
     {"binding", .option = "bind-to"},
-    {"bootstrap", "launcher", .translate = translate_launcher},
+    {"launcher", "launcher", .translate = translate_hydra_launcher},
+    {"bootstrap", "launcher", .translate = translate_hydra_launcher},
     {"launcher-exec", .option = "ssh"},
     {"bootstrap-exec", .option = "ssh"},
     {"disable-auto-cleanup", .option = "keep-going"},

@@ -75,8 +75,8 @@ bool option_apply(struct parser *parser, const char *name, const char *value);
 
 /* values.c */
 option_fn apply_switch, apply_opposite, apply_text, apply_count, apply_nothing, apply_verbose,
-    apply_host, apply_hostfile, apply_job_hosts, apply_default_hostfile, apply_directory,
-    apply_export, apply_program_env, apply_job_env, apply_env_list, apply_stdin;
+    apply_host, apply_hostfile, apply_job_hosts, apply_default_hostfile, apply_export,
+    apply_program_env, apply_job_env, apply_env_list, apply_stdin;
 bool parse_switch(struct parser *parser, const char *text, bool *on);
 void words_add(struct pool **pool, struct words *words, const char *word);
 
@@ -98,7 +98,7 @@ struct spelling {
 const struct spelling *spelling_at(size_t index); /* NULL past the last */
 const char *spelling_hint(const char *name);      /* what to do without an option, or NULL */
 bool spelling_apply(struct parser *parser, const struct spelling *spelling, const char *value);
-bool translate_launcher(struct parser *parser, const char *option, const char *value);
+bool translate_hydra_launcher(struct parser *parser, const char *option, const char *value);
 
 /* mca.c: their variables and --mca */
 option_fn apply_mca;

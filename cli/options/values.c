@@ -96,12 +96,6 @@ bool apply_stdin(struct parser *parser, const struct option *option, const char 
     return true;
 }
 
-bool apply_directory(struct parser *parser, const struct option *option, const char *value)
-{
-    (void)option;
-    return set_text(parser, &widest_scope(parser)->directory, value);
-}
-
 /* ---- Hosts ----------------------------------------------------------------------------------- */
 
 static bool is_setting(const struct parser *parser)

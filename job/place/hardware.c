@@ -30,11 +30,12 @@ static cpu_set_t *allowed_cpus(void)
 static char **environment_without_plugins(void)
 {
     size_t count = 0;
-    while (environ[count])
+    while (environ && environ[count])
         count++;
     char **copy = rc_must(calloc(count + 2, sizeof *copy));
     copy[0] = "HWLOC_PLUGINS_PATH=";
-    memcpy(copy + 1, environ, count * sizeof *copy);
+    for (size_t i = 0; i < count; i++)
+        copy[i + 1] = environ[i];
     return copy;
 }
 

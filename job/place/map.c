@@ -17,7 +17,6 @@ struct hardware {
 /* A node as one app sees it. Ranks are dealt to such hands like cards. */
 struct hand {
     uint32_t node;
-    uint32_t offer; /* what it takes without being oversubscribed */
     uint32_t room;  /* what it takes at most */
     uint32_t step;  /* what it takes in one turn */
     uint32_t limit; /* what it takes in this deal */
@@ -156,7 +155,7 @@ static uint32_t fixed_count(const struct mapper *mapper, const struct app *app, 
     return per_node ? per_node : (uint32_t)MIN(by_object, UNLIMITED);
 }
 
-/* Returns the sum of the offers. */
+/* Returns how many ranks they take without being oversubscribed. */
 static uint64_t open_hands(struct mapper *mapper, const struct app *app)
 {
     if (!mapper->app || app->shares != app[-1].shares) {
@@ -170,13 +169,14 @@ static uint64_t open_hands(struct mapper *mapper, const struct app *app)
         struct share share = app_share(mapper->request, app, i);
         uint32_t fixed = fixed_count(mapper, app, share.node);
         *hand = (struct hand){.node = share.node, .taken = hand->taken + hand->count};
-        hand->offer = fixed ? fixed : less(slots_of(mapper, share), hand->taken);
+        uint32_t offer = fixed ? fixed : less(slots_of(mapper, share), hand->taken);
         hand->room = less(capacity_of(mapper, share.node), mapper->map->local_sizes[share.node]);
         /* A count that the user gave for a node is kept or refused, never lowered. */
-        bool promised = fixed || !app->ranks || mapper->placement->slots_per_node;
-        hand->limit = promised ? hand->offer : MIN(hand->offer, hand->room);
+        bool promised = fixed || mapper->placement->slots_per_node ||
+                        (!app->ranks && share.slots > capacity_of(mapper, share.node));
+        hand->limit = promised ? offer : MIN(offer, hand->room);
         hand->step = step_of(mapper->placement->mapping, mapper->hardware[share.node].mapped);
-        offered += hand->offer;
+        offered += hand->limit;
     }
     return offered;
 }

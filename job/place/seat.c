@@ -81,12 +81,14 @@ static bool check_load(const struct topology *topology, const struct bind_rule *
         ok = ++loads[target] <= capacity(topology, rule, rule->target, target);
     }
     free(loads);
-    const char *unit = level_name(rule_unit(rule));
+    if (ok)
+        return true;
     uint32_t units = topology->counts[rule_unit(rule)];
-    return ok || rc_fail(error,
-                         "%u ranks cannot be bound like that to %u %s%s without sharing one. Pass "
-                         "--bind-to none, or --bind-to :overload-allowed",
-                         count, units, unit, units == 1 ? "" : "s");
+    return rc_fail(error,
+                   "bound like that, some of %u ranks would share a %s (each needs %u, and the "
+                   "node has %u). "
+                   "Pass --bind-to none, or --bind-to :overload-allowed",
+                   count, level_name(rule_unit(rule)), rule_width(rule), units);
 }
 
 static int by_key(const void *left, const void *right)
