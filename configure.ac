@@ -14,6 +14,17 @@ PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.5])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_NOTICE([make check needs cmocka])])
 
+AC_ARG_WITH([pmix], AS_HELP_STRING([--without-pmix], [do not host PMIx, which Open MPI needs]))
+AS_IF([test "$with_pmix" != no], [PKG_CHECK_MODULES([PMIX], [pmix >= 4.2], [with_pmix=yes], [
+    AS_IF([test "$with_pmix" = yes], [AC_MSG_ERROR([libpmix 4.2 or later was not found])])
+    AC_MSG_WARN([libpmix was not found: programs built with Open MPI will not run])])])
+PKG_CHECK_VAR([PMIX_LIBDIR], [pmix], [libdir])
+AM_CONDITIONAL([WITH_PMIX], [test "$with_pmix" = yes])
+AM_COND_IF([WITH_PMIX], [
+    AC_DEFINE([HAVE_PMIX], [1], [Whether PMIx is hosted.])
+    AC_DEFINE_UNQUOTED([PMIX_LIBDIR], ["$PMIX_LIBDIR"], [Where libpmix was found.])
+    PMIX_CFLAGS=$(echo " $PMIX_CFLAGS" | sed 's/ -I/ -isystem /g')])
+
 AC_ARG_ENABLE([werror], AS_HELP_STRING([--enable-werror], [treat warnings as errors]))
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 

@@ -1,8 +1,7 @@
 #include "outcome.h"
 
-#include "../job/protocol.h"
+#include "report.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -98,28 +97,32 @@ static bool is_worth_a_line(const struct failure *failure)
            failure->kind != FAILURE_READER_GONE;
 }
 
-void outcome_print(FILE *to, const struct outcome *outcome)
+void outcome_print_next(FILE *to, const struct outcome *outcome, struct telling *telling)
+{
+    const struct failure *failure = &outcome->failures[telling->next++];
+    if (!is_worth_a_line(failure) || (failure->rank != NO_RANK && ++telling->lines > MAX_LINES))
+        return;
+    fputs("rollcall: ", to);
+    print_failure(to, failure);
+    fputc('\n', to);
+}
+
+void outcome_print_rest(FILE *to, const struct outcome *outcome, struct telling *telling)
 {
     for (size_t i = 0; i < outcome->notice_count; i++) {
         const struct notice *notice = &outcome->notices[i];
         if (notice->repeats)
-            fprintf(to, "rollcall: the message \"%s\" came %" PRIu64 " times, and was shown once\n",
-                    notice->topic, notice->repeats + 1);
+            fprintf(to,
+                    "rollcall: the message \"%.*s\" came %" PRIu64 " times, and was shown once\n",
+                    (int)strcspn(notice->topic, "\n"), notice->topic, notice->repeats + 1);
     }
-    size_t lines = 0;
-    for (size_t i = 0; i < outcome->failure_count; i++) {
-        if (!is_worth_a_line(&outcome->failures[i]) || ++lines > MAX_LINES)
-            continue;
-        fputs("rollcall: ", to);
-        print_failure(to, &outcome->failures[i]);
-        fputc('\n', to);
-    }
-    if (lines > MAX_LINES)
-        fprintf(to, "rollcall: and %zu more failures; --report FILE lists all\n",
-                lines - MAX_LINES);
+    while (telling->next < outcome->failure_count)
+        outcome_print_next(to, outcome, telling);
+    if (telling->lines > MAX_LINES)
+        fprintf(to, "rollcall: %zu more ranks failed; --report FILE lists all\n",
+                telling->lines - MAX_LINES);
 }
 
-/* JSON is UTF-8, and a program's name need not be. */
 static json_t *message_of(const struct failure *failure)
 {
     char *text;
@@ -127,12 +130,7 @@ static json_t *message_of(const struct failure *failure)
     FILE *to = rc_must(open_memstream(&text, &size));
     print_failure(to, failure);
     fclose(to);
-    json_t *message = json_string(text);
-    for (char *at = text; !message && *at; at++)
-        if (!isascii(*at))
-            *at = '?';
-    if (!message)
-        message = json_string(text);
+    json_t *message = report_text_json(text);
     free(text);
     return message;
 }

@@ -18,6 +18,7 @@ struct run {
     struct rlimit files;
     struct console *console;
     struct outcome outcome;
+    struct telling telling;
     rc_overlay *overlay;
     struct agent *agent;
     struct job *job; /* while it runs */
@@ -35,6 +36,8 @@ struct run {
 
 static void say(struct run *run)
 {
+    if (!ftell(run->words))
+        return;
     fputc('\0', run->words);
     fflush(run->words);
     console_say(run->console, run->text);
@@ -71,8 +74,7 @@ static void on_event(rc_overlay *overlay, const rc_event *event, void *arg)
     default:
         break;
     }
-    if (ftell(run->words))
-        say(run);
+    say(run);
     agent_event(run->agent, event);
     if (run->job)
         job_event(run->job, event);
@@ -151,6 +153,16 @@ static bool launch(struct run *run)
     return !run->outcome.failure_count;
 }
 
+/* With --keep-going the end of the job may be hours away. */
+static void report_survived_failures(struct run *run)
+{
+    const struct outcome *outcome = &run->outcome;
+    while (run->telling.next < outcome->failure_count &&
+           job_can_report(run->job, &outcome->failures[run->telling.next]))
+        outcome_print_next(run->words, outcome, &run->telling);
+    say(run);
+}
+
 static void run_job(struct run *run)
 {
     char host[HOST_NAME_MAX + 1] = "";
@@ -168,8 +180,10 @@ static void run_job(struct run *run)
         .console = run->console,
         .outcome = &run->outcome,
     });
-    while (!job_is_done(run->job) && !run->hurried && !run->ended)
+    while (!job_is_done(run->job) && !run->hurried && !run->ended) {
         turn(run);
+        report_survived_failures(run);
+    }
     job_free(run->job);
     run->job = NULL;
     free(directory);
@@ -201,7 +215,7 @@ static void report(struct run *run)
         report_failures(run->words, run->overlay);
     else if (run->overlay)
         report_launch(run->words, run->overlay, run->reason, " No rank was started.");
-    outcome_print(run->words, &run->outcome);
+    outcome_print_rest(run->words, &run->outcome, &run->telling);
     say(run);
 }
 

@@ -47,21 +47,6 @@ static size_t length(char *const *list)
     return count;
 }
 
-static void append(struct env *env, char *entry)
-{
-    env->list = rc_must(reallocarray(env->list, env->count + 2, sizeof *env->list));
-    env->list[env->count++] = entry;
-    env->list[env->count] = NULL;
-}
-
-void env_take(struct env *env, struct env *from)
-{
-    for (size_t i = 0; i < from->count; i++)
-        append(env, from->list[i]);
-    free(from->list);
-    *from = (struct env){0};
-}
-
 void env_add(struct env *env, const char *format, ...)
 {
     char *entry;
@@ -69,7 +54,9 @@ void env_add(struct env *env, const char *format, ...)
     va_start(args, format);
     int size = vasprintf(&entry, format, args);
     va_end(args);
-    append(env, rc_must(size < 0 ? NULL : entry));
+    env->list = rc_must(reallocarray(env->list, env->count + 2, sizeof *env->list));
+    env->list[env->count++] = rc_must(size < 0 ? NULL : entry);
+    env->list[env->count] = NULL;
 }
 
 void env_free(struct env *env)

@@ -11,7 +11,6 @@ struct env {
 };
 
 void env_add(struct env *env, const char *format, ...) RC_PRINTF(2);
-void env_take(struct env *env, struct env *from); /* moves its strings over, and leaves it empty */
 void env_free(struct env *env);
 
 /* The value of the last entry with that name, or NULL. */

@@ -11,6 +11,8 @@ void failure_pack(const struct failure *failure, rc_buf *buf)
     rc_put_u32(buf, (uint32_t)failure->pid);
     rc_put_u32(buf, (uint32_t)failure->code);
     rc_put_string(buf, failure->text);
+    for (int lane = 0; lane < OUTPUT_LANES; lane++)
+        rc_put_u64(buf, failure->written[lane]);
 }
 
 struct failure failure_unpack(rc_reader *reader)
@@ -21,6 +23,8 @@ struct failure failure_unpack(rc_reader *reader)
     failure.pid = (pid_t)rc_get_u32(reader);
     failure.code = (int)rc_get_u32(reader);
     failure.text = rc_get_string(reader);
+    for (int lane = 0; lane < OUTPUT_LANES; lane++)
+        failure.written[lane] = rc_get_u64(reader);
     return failure;
 }
 

@@ -2,7 +2,7 @@
 #ifndef JOB_FAILURE_H
 #define JOB_FAILURE_H
 
-#include <rollcall.h>
+#include "protocol.h"
 
 enum failure_kind {
     /* Of a rank. */
@@ -28,8 +28,10 @@ struct failure {
     uint32_t rank; /* or NO_RANK */
     pid_t pid;     /* or 0 */
     int code;
-    const char *text; /* or NULL */
+    const char *text;               /* or NULL */
+    uint64_t written[OUTPUT_LANES]; /* how much of its node's output came before it */
     /* The root fills these in. */
+    uint32_t world, node;
     const char *host; /* or NULL */
     uint32_t spawn;   /* 0 for the ranks of the command line, n for those of the nth spawn */
 };

@@ -4,7 +4,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
+#define WORLD_PREFIX "rollcall-"
 #define SMALLEST_APP 17
 #define SMALLEST_NODE 14
 
@@ -44,6 +46,7 @@ void apps_free(struct app *apps, uint32_t count)
     for (uint32_t i = 0; i < count; i++) {
         free(apps[i].argv);
         free(apps[i].env);
+        free(apps[i].shares);
     }
     free(apps);
 }
@@ -58,6 +61,7 @@ static void pack_request(const struct request *request, rc_buf *buf)
         rc_put_string(buf, request->nodes[i].host.user);
     }
     rc_put_u8(buf, request->report_bindings);
+    rc_put_u8(buf, request->keep_going);
     rc_put_u8(buf, request->torch_env);
     rc_put_u8(buf, request->tag_output);
     rc_put_u8(buf, request->timestamp_output);
@@ -77,6 +81,7 @@ static void unpack_request(rc_reader *reader, struct request *request)
         request->nodes[i].host.user = get_optional(reader);
     }
     request->report_bindings = rc_get_u8(reader);
+    request->keep_going = rc_get_u8(reader);
     request->torch_env = rc_get_u8(reader);
     request->tag_output = rc_get_u8(reader);
     request->timestamp_output = rc_get_u8(reader);
@@ -94,6 +99,7 @@ void plan_pack(const struct plan *plan, rc_buf *buf)
     rc_put_strings(buf, plan->inheritance);
     pack_request(&plan->request, buf);
     place_pack(plan->map, buf);
+    rc_put_strings(buf, plan->shared_addresses);
 
     char **copied = plan->request.copy_env ? env_portable(plan->origin.env) : NULL;
     rc_put_strings(buf, copied);
@@ -127,6 +133,7 @@ struct plan *plan_unpack(rc_bytes bytes)
     plan->inheritance = rc_get_strings(&reader);
     unpack_request(&reader, &plan->request);
     plan->map = place_unpack(&reader);
+    plan->shared_addresses = rc_get_strings(&reader);
     plan->origin.env = rc_get_strings(&reader);
     plan->origin.host = rc_get_string(&reader);
     plan->origin.directory = rc_get_string(&reader);
@@ -148,6 +155,7 @@ void plan_free(struct plan *plan)
     place_free(plan->map);
     free(plan->origin.env);
     free(plan->inheritance);
+    free(plan->shared_addresses);
     rc_buf_free(&plan->bytes);
     free(plan);
 }
@@ -174,5 +182,21 @@ rc_group *nodes_group(rc_overlay *overlay, uint64_t name, const struct request *
 
 void plan_world_name(const struct plan *plan, uint32_t world, char name[WORLD_NAME_SIZE])
 {
-    snprintf(name, WORLD_NAME_SIZE, "rollcall-%016" PRIx64 "-%" PRIu32, plan->nonce, world);
+    snprintf(name, WORLD_NAME_SIZE, WORLD_PREFIX "%016" PRIx64 "-%" PRIu32, plan->nonce, world);
+}
+
+uint32_t world_from_name(const char *name, uint64_t *nonce)
+{
+    if (strncmp(name, WORLD_PREFIX, strlen(WORLD_PREFIX)) != 0)
+        return 0;
+    char *end;
+    uint64_t world = 0;
+    *nonce = strtoull(name + strlen(WORLD_PREFIX), &end, 16);
+    return *end == '-' && rc_parse_number(end + 1, 1, UINT32_MAX, &world) ? (uint32_t)world : 0;
+}
+
+const char *plan_host(const struct plan *plan, uint32_t node)
+{
+    const struct node *at = &plan->request.nodes[node];
+    return at->daemon == RC_ROOT ? plan->origin.host : at->host.name;
 }

@@ -23,10 +23,12 @@ struct plan {
     char **inheritance;     /* "KEY=VALUE" that it left in this world's PMI-1 store, or NULL */
     struct request request; /* without placement, slots and timeout, which are the root's concern */
     struct map *map;
-    struct origin origin; /* with only the variables that are copied */
-    rc_buf bytes;         /* that an unpacked plan's strings lie in */
+    char **shared_addresses; /* that several nodes have, or NULL */
+    struct origin origin;    /* with only the variables that are copied */
+    rc_buf bytes;            /* that an unpacked plan's strings lie in */
 };
 
+/* The bytes begin with the world's id. */
 void plan_pack(const struct plan *plan, rc_buf *buf);
 struct plan *plan_unpack(rc_bytes bytes); /* NULL if it is malformed */
 void plan_free(struct plan *plan);        /* an unpacked one */
@@ -42,5 +44,9 @@ rc_group *nodes_group(rc_overlay *overlay, uint64_t name, const struct request *
 /* The name by which PMI-1 and PMIx know a world of this plan's job. */
 #define WORLD_NAME_SIZE 48
 void plan_world_name(const struct plan *plan, uint32_t world, char name[WORLD_NAME_SIZE]);
+uint32_t world_from_name(const char *name, uint64_t *nonce); /* 0 for no name of ours */
+
+/* A node's name as others would know it: the launcher's may have been typed as "localhost". */
+const char *plan_host(const struct plan *plan, uint32_t node);
 
 #endif

@@ -9,6 +9,7 @@
 
 #define NO_RANK UINT32_MAX
 #define ALL_RANKS (UINT32_MAX - 1)
+#define WAIT_FOR_EVER UINT32_MAX
 
 enum {
     TAG_ORDERS = 1,
@@ -52,6 +53,8 @@ enum news {
     NEWS_PUBLISH,      /* a ticket, a name, a value, and whether the first look-up removes it */
     NEWS_LOOKUP,       /* a ticket, a name, and milliseconds to wait for it */
     NEWS_UNPUBLISH,    /* a ticket and a name */
+    NEWS_MEETING,      /* a ticket, its members, and this node's data */
+    NEWS_DESCRIBE,     /* a ticket, and a world whose plan is wanted */
     NEWS_SPAWN,        /* a ticket, the rank, apps, a host or "" for each, and an inheritance */
 };
 

@@ -41,8 +41,9 @@ struct output {
     uint32_t count, capacity, large_pipes;
     uint32_t turn; /* who is read first after a pause, so that nobody starves */
     rc_buf batch;
+    uint64_t sent;
     struct event *step;
-    bool full, used, finishing, discarding, drained;
+    bool full, finishing, discarding, drained;
 };
 
 /* The idle clock runs only while we read: a rank that we hold up in mid-line is not idle. */
@@ -65,23 +66,26 @@ static void set_full(struct output *output, bool full)
     }
 }
 
+/* A batch outgrows a chunk only when many ranks fail while the stream is full. */
+static rc_bytes next_chunk(const rc_buf *batch)
+{
+    if (batch->size <= RC_MAX_CHUNK)
+        return (rc_bytes){batch->data, batch->size};
+    const uint8_t *newline = memrchr(batch->data, '\n', RC_MAX_CHUNK);
+    return (rc_bytes){batch->data, newline ? (size_t)(newline + 1 - batch->data) : RC_MAX_CHUNK};
+}
+
 static void send_batch(struct output *output)
 {
-    rc_status status = RC_OK;
-    if (output->batch.size && !output->discarding) {
-        rc_bytes chunk = rc_buf_bytes(&output->batch);
-        chunk.size = MIN(chunk.size, RC_MAX_CHUNK);
-        status = rc_stream_write(output->overlay, RC_ROOT, output->tag, chunk);
-        output->used = true;
-        if (status == RC_OK && chunk.size < output->batch.size) {
-            rc_buf_drop(&output->batch, chunk.size);
-            event_active(output->step, 0, 0);
-            return;
-        }
+    while (output->batch.size) {
+        rc_bytes chunk = next_chunk(&output->batch);
+        if (!output->discarding &&
+            rc_stream_write(output->overlay, RC_ROOT, output->tag, chunk) == RC_FULL)
+            break;
+        output->sent += chunk.size;
+        rc_buf_drop(&output->batch, chunk.size);
     }
-    if (status != RC_FULL)
-        output->batch.size = 0;
-    set_full(output, status == RC_FULL);
+    set_full(output, output->batch.size);
 }
 
 /* A small batch waits for the end of this turn of the loop, for what other ranks may add. */
@@ -178,7 +182,7 @@ static void on_step(int fd, short what, void *arg)
         timer_set(output->step, 0);
         return;
     }
-    if (output->used && !output->discarding)
+    if (output->sent && !output->discarding)
         rc_stream_write(output->overlay, RC_ROOT, output->tag, (rc_bytes){0});
     output->drained = true;
     output->on_drained(output->arg);
@@ -233,6 +237,18 @@ int output_open(struct output *output, bool terminal, const char *tag, bool time
     return ends[1];
 }
 
+uint64_t output_catch_up(struct output *output, uint32_t local)
+{
+    struct source *source = &output->sources[local];
+    /* No more than a pipe can hold, since the rank's children may go on writing. */
+    for (size_t left = LARGE_PIPE; source->pipe && left && read_source(source);)
+        left -= MIN(left, source->read_size);
+    lines_flush(&source->lines, &output->batch);
+    uint64_t length = output->sent + output->batch.size;
+    batch_grew(output);
+    return length;
+}
+
 void output_say(struct output *output, const char *line)
 {
     rc_put_raw(&output->batch, line, strlen(line));
@@ -258,7 +274,7 @@ bool output_is_drained(const struct output *output)
 
 bool output_was_used(const struct output *output)
 {
-    return output->used;
+    return output->sent;
 }
 
 struct output *output_new(struct event_base *base, rc_overlay *overlay, rc_tag tag, uint32_t ranks,

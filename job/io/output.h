@@ -15,6 +15,9 @@ void output_free(struct output *output);
 /* Returns the descriptor for one more rank to write, which the caller closes, or -1 with errno. */
 int output_open(struct output *output, bool terminal, const char *tag, bool timestamp);
 
+/* Takes in what a rank that has ended left behind. Returns the length of the stream up to there. */
+uint64_t output_catch_up(struct output *output, uint32_t local);
+
 void output_say(struct output *output, const char *line); /* adds a line of Rollcall's own */
 void output_writable(struct output *output);
 void output_finish(struct output *output);  /* the writers are gone: send what they left */

@@ -1,5 +1,6 @@
 #include "agent.h"
 
+#include "../pmix/host.h"
 #include "crew.h"
 
 #include <stdlib.h>
@@ -9,6 +10,15 @@ struct crew *agent_find(const struct agent *agent, uint32_t world)
     struct crew *crew;
     LIST_FOREACH (crew, &agent->crews, link)
         if (crew->plan->world == world)
+            break;
+    return crew;
+}
+
+struct crew *agent_find_job(const struct agent *agent, uint64_t nonce)
+{
+    struct crew *crew;
+    LIST_FOREACH (crew, &agent->crews, link)
+        if (crew->plan->nonce == nonce)
             break;
     return crew;
 }
@@ -50,6 +60,7 @@ static void on_order(rc_overlay *overlay, const rc_message *message, void *arg)
             crew_end(crew, rc_get_u32(&reader));
         break;
     case ORDER_FETCH:
+        pmix_serve_fetch(agent, crew, message->from, &reader);
         break;
     }
 }
@@ -89,6 +100,7 @@ void agent_free(struct agent *agent)
 {
     if (!agent)
         return;
+    pmix_stop(agent);
     post_free(agent->post);
     free(agent->keepers.list);
     free(agent);

@@ -16,8 +16,8 @@ struct agent {
     struct rlimit files; /* the descriptor limit that this process was started with */
     LIST_HEAD(, crew) crews;
     struct pids keepers;
-    struct pmix_host *pmix;
-    uint32_t last_id; /* root: of a world or a group */
+    struct pmix_server *pmix; /* NULL until a rank asks for it */
+    uint32_t last_id;         /* root: of a world or a group */
     bool retiring;
 };
 
@@ -30,6 +30,8 @@ void agent_retire(struct agent *agent, bool at_once);
 bool agent_is_idle(const struct agent *agent);
 void agent_free(struct agent *agent);
 
+/* These return NULL if there is none. */
 struct crew *agent_find(const struct agent *agent, uint32_t world);
+struct crew *agent_find_job(const struct agent *agent, uint64_t nonce); /* any crew of that job */
 
 #endif

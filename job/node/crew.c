@@ -5,6 +5,7 @@
 #include "../keeper/keeper.h"
 #include "../keeper/litter.h"
 #include "../loop.h"
+#include "../pmix/host.h"
 #include "news.h"
 #include "pmi1_sockets.h"
 #include "start.h"
@@ -20,13 +21,14 @@ static void crew_free(struct crew *crew)
     LIST_REMOVE(crew, link);
     post_abandon(crew->agent->post, crew);
     pmi1_sockets_free(crew);
+    watch_close(&crew->gate);
+    pmix_forget(crew);
     feed_free(crew->feed);
     for (int lane = 0; lane < OUTPUT_LANES; lane++)
         output_free(crew->outputs[lane]);
     event_free(crew->attendance_timer);
     if (crew->bindings)
         place_free_bindings(crew->bindings, crew->count);
-    env_free(&crew->mpi_env);
     rc_group_free(crew->group);
     plan_free(crew->plan);
     free(crew->directory);
@@ -82,6 +84,7 @@ static void on_exited(uint32_t local, int status, void *arg)
 {
     struct rank *rank = &((struct crew *)arg)->ranks[local];
     pmi1_socket_close(rank); /* its last word may be an abort */
+    pmix_catch_up(rank->crew->agent);
     if (WIFSIGNALED(status))
         tell_failure(rank, FAILURE_SIGNALLED, WTERMSIG(status), NULL);
     else if (WEXITSTATUS(status))
@@ -265,7 +268,7 @@ void crew_start(struct agent *agent, rc_bytes bytes)
     }
     struct crew *crew = crew_new(agent, plan, node);
     rc_error error;
-    if (!bind_ranks(crew, &error) || !start_keeper(crew, &error)) {
+    if (!bind_ranks(crew, &error) || !pmix_open(crew, &error) || !start_keeper(crew, &error)) {
         tell_trouble(crew, "%s", error.text);
         on_keeper_gone(crew);
     }

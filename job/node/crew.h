@@ -27,16 +27,22 @@ struct crew {
     uint32_t node; /* ours, in the plan */
     rc_group *group;
     char *directory; /* for the MPI library's files; made only if it asks */
+    bool has_directory;
 
     struct rank *ranks;
     uint32_t count, started;
     struct binding *bindings;
-    struct env mpi_env; /* how to reach PMIx */
+
+    /* Only in the keeper's process: the default variables for the app that it is starting. */
+    const struct app *defaults_of;
+    struct env defaults;
 
     struct keeper *keeper;
     struct output *outputs[OUTPUT_LANES];
     struct feed *feed;
     struct pmi1 *pmi1;
+    struct event *gate; /* where PMIx clients connect */
+    uint16_t gate_port;
     struct event *attendance_timer;
     bool ending, abandoned;
 };

@@ -1,5 +1,6 @@
 #include "news.h"
 
+#include "../io/output.h"
 #include "../keeper/keeper.h"
 #include "../loop.h"
 #include "../pmi/spawn.h"
@@ -11,7 +12,9 @@
 
 static void send_news(struct crew *crew, rc_buf *news)
 {
-    if (!crew->abandoned)
+    if (rc_buf_bytes(news).size > RC_MAX_MESSAGE)
+        tell_trouble(crew, "a rank made a request of more than %zu MiB", RC_MAX_MESSAGE >> 20);
+    else if (!crew->abandoned)
         post_send(crew->agent->post, RC_ROOT, world_tag(crew->plan->world, LANE_NEWS), news);
     rc_buf_free(news);
 }
@@ -39,10 +42,15 @@ static void send_failure(struct crew *crew, const struct failure *failure)
 
 void tell_failure(struct rank *rank, enum failure_kind kind, int code, const char *text)
 {
-    const struct failure failure = {
+    struct crew *crew = rank->crew;
+    if (crew->ending || rank->aborted)
+        return;
+    struct failure failure = {
         .kind = kind, .rank = rank->number, .pid = rank->pid, .code = code, .text = text};
-    if (!rank->crew->ending && !rank->aborted)
-        send_failure(rank->crew, &failure);
+    if (crew->plan->request.keep_going && failure_is_survivable(&failure))
+        for (int lane = 0; lane < OUTPUT_LANES; lane++)
+            failure.written[lane] = output_catch_up(crew->outputs[lane], rank_local(rank));
+    send_failure(crew, &failure);
 }
 
 void tell_trouble(struct crew *crew, const char *format, ...)
@@ -156,6 +164,21 @@ void ask_unpublish(struct crew *crew, const char *name, post_answer_fn *fn, void
 {
     rc_buf news = question(crew, NEWS_UNPUBLISH, fn, arg);
     rc_put_string(&news, name);
+    send_news(crew, &news);
+}
+
+void ask_meeting(struct crew *crew, rc_bytes members, rc_bytes data, post_answer_fn *fn, void *arg)
+{
+    rc_buf news = question(crew, NEWS_MEETING, fn, arg);
+    rc_put_bytes(&news, members);
+    rc_put_bytes(&news, data);
+    send_news(crew, &news);
+}
+
+void ask_describe(struct crew *crew, uint32_t world, post_answer_fn *fn, void *arg)
+{
+    rc_buf news = question(crew, NEWS_DESCRIBE, fn, arg);
+    rc_put_u32(&news, world);
     send_news(crew, &news);
 }
 

@@ -27,6 +27,8 @@ void ask_publish(struct crew *crew, const char *name, rc_bytes value, bool once,
 void ask_lookup(struct crew *crew, const char *name, uint32_t wait_ms, post_answer_fn *fn,
                 void *arg);
 void ask_unpublish(struct crew *crew, const char *name, post_answer_fn *fn, void *arg);
+void ask_meeting(struct crew *crew, rc_bytes members, rc_bytes data, post_answer_fn *fn, void *arg);
+void ask_describe(struct crew *crew, uint32_t world, post_answer_fn *fn, void *arg);
 void ask_spawn(struct rank *rank, const struct spawn *spawn, post_answer_fn *fn, void *arg);
 
 #endif

@@ -1,6 +1,8 @@
 #include "variables.h"
 
 #include "../loop.h"
+#include "../pmix/host.h"
+#include "steering.h"
 
 #include <string.h>
 
@@ -11,15 +13,25 @@ static const char *first_host(const struct crew *crew)
 {
     const struct plan *plan = crew->plan;
     const char *launcher = rc_config_get(rc_settings(crew->agent->overlay), "launcher");
-    const struct node *first = &plan->request.nodes[plan->map->ranks[0].node];
     if (crew->count == plan->map->size || (launcher && !strcmp(launcher, "local")))
         return "localhost";
-    return first->daemon == RC_ROOT ? plan->origin.host : first->host.name;
+    return plan_host(plan, plan->map->ranks[0].node);
+}
+
+static bool is_oversubscribed(const struct crew *crew)
+{
+    cpu_set_t cpus;
+    return !sched_getaffinity(0, sizeof cpus, &cpus) && crew->count > (uint32_t)CPU_COUNT(&cpus);
 }
 
 /* What the user's own settings override. */
-static void add_defaults(const struct crew *crew, struct env *env)
+static void add_defaults(const struct crew *crew, char *const *user, struct env *env)
 {
+    env_add(env, "MPIR_CVAR_PMI_VERSION=1"); /* MPICH 5 will not choose between PMI-1 and PMIx */
+    env_add(env, "OMPI_MCA_schizo=ompi"); /* or Open MPI 4 takes each rank for a job of its own */
+    if (is_oversubscribed(crew))          /* waiting ranks then yield their CPU */
+        env_add(env, "OMPI_MCA_mpi_oversubscribe=1");
+    steering_add(crew, user, env);
     if (crew->plan->request.torch_env) {
         env_add(env, "MASTER_ADDR=%s", first_host(crew));
         env_add(env, "MASTER_PORT=%u",
@@ -59,27 +71,25 @@ static void add_identity(const struct rank *rank, struct env *env)
 
 char **variables_for(const struct rank *rank, const char *directory, struct env *own)
 {
-    const struct crew *crew = rank->crew;
+    struct crew *crew = rank->crew;
     const struct plan *plan = crew->plan;
-    struct env defaults = {0}, login = {0};
-    add_defaults(crew, &defaults);
-    if (plan->request.nodes[crew->node].host.user && getenv("HOME"))
-        env_add(&login, "HOME=%s", getenv("HOME"));
+    const struct app *app = &plan->request.apps[plan->map->ranks[rank->number].app];
+    if (plan->request.nodes[crew->node].host.user && getenv("HOME") && !env_get(app->env, "HOME"))
+        env_add(own, "HOME=%s", getenv("HOME")); /* the launcher's is another user's */
     env_add(own, "PWD=%s", directory);
     add_identity(rank, own);
+    pmix_add_variables(rank, own);
 
     char **daemons = env_inheritable(environ);
-    char *const *layers[] = {
-        defaults.list,
-        daemons,
-        plan->origin.env,
-        login.list,
-        plan->request.apps[plan->map->ranks[rank->number].app].env,
-        own->list,
-    };
-    char **merged = env_merge(layers, COUNT(layers));
+    char *const *layers[] = {daemons, plan->origin.env, app->env, own->list};
+    char **user = env_merge(layers, COUNT(layers));
+    if (crew->defaults_of != app) {
+        env_free(&crew->defaults);
+        add_defaults(crew, user, &crew->defaults);
+        crew->defaults_of = app;
+    }
+    char **all = env_merge((char *const *const[]){crew->defaults.list, user}, 2);
+    free(user);
     free(daemons);
-    env_take(own, &defaults);
-    env_take(own, &login);
-    return merged;
+    return all;
 }

@@ -1,5 +1,6 @@
 /* Starts a job's first world, and decides when the job must end. */
 #include "../io/input.h"
+#include "addresses.h"
 #include "names.h"
 #include "survey.h"
 
@@ -70,12 +71,31 @@ static void lose_daemon(struct job *job, rc_id daemon)
         job_fail(job, &(struct failure){.kind = FAILURE_LOST, .rank = NO_RANK, .host = host});
 }
 
+bool job_can_report(const struct job *job, const struct failure *failure)
+{
+    const struct world *world = job_find_world(job, failure->world);
+    const struct part *part = world ? &world->parts[failure->node] : NULL;
+    for (int lane = 0; part && !part->over && lane < OUTPUT_LANES; lane++)
+        if (part->received[lane] < failure->written[lane])
+            return false;
+    return !job->ending;
+}
+
 bool job_is_done(const struct job *job)
 {
     return !job->survey && LIST_EMPTY(&job->worlds);
 }
 
 /* ---- Running --------------------------------------------------------------------------------- */
+
+struct world *job_find_world(const struct job *job, uint32_t id)
+{
+    struct world *world;
+    LIST_FOREACH (world, &job->worlds, link)
+        if (world->id == id)
+            break;
+    return world;
+}
 
 void job_event(struct job *job, const rc_event *event)
 {
@@ -179,6 +199,7 @@ struct job *job_start(const struct job_setup *setup)
         job->node_of[daemon] = NO_NODE;
     for (uint32_t node = 0; node < request->node_count; node++)
         job->node_of[request->nodes[node].daemon] = node;
+    addresses_find_shared(job->overlay, request, &job->shared_addresses);
 
     if (!place_needs_survey(request)) {
         place_ranks(job, NULL);
@@ -201,6 +222,7 @@ void job_free(struct job *job)
         world_free(world);
     }
     names_free(job->names);
+    env_free(&job->shared_addresses);
     free(job->node_of);
     free(job->slots);
     free(job);

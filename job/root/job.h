@@ -27,6 +27,9 @@ void job_signal(struct job *job, uint32_t rank, int signal); /* or ALL_RANKS */
 /* Records a failure, and ends the job unless it can and should keep going. */
 void job_fail(struct job *job, const struct failure *failure);
 
+/* Whether to report a failure now: the job goes on, and the console has what was written before. */
+bool job_can_report(const struct job *job, const struct failure *failure);
+
 /* Whether all ranks have ended, and the console has all their output. */
 bool job_is_done(const struct job *job);
 void job_free(struct job *job); /* before rc_close() */

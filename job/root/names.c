@@ -105,7 +105,7 @@ static void look_up(struct listing *listing, rc_id from, uint32_t ticket, uint32
     struct waiter *waiter = rc_must(malloc(sizeof *waiter));
     *waiter = (struct waiter){.listing = listing, .from = from, .ticket = ticket};
     waiter->timer = timer_new(listing->names->base, on_timeout, waiter);
-    if (wait_ms != NAMES_WAIT_FOR_EVER)
+    if (wait_ms != WAIT_FOR_EVER)
         timer_set(waiter->timer, wait_ms);
     TAILQ_INSERT_TAIL(&listing->waiters, waiter, link);
 }

@@ -6,7 +6,6 @@
 #include "../protocol.h"
 
 #define MAX_NAMES 65536
-#define NAMES_WAIT_FOR_EVER UINT32_MAX
 
 struct names;
 

@@ -2,6 +2,7 @@
 #include "world.h"
 
 #include "../io/input.h"
+#include "meetings.h"
 #include "names.h"
 #include "spawning.h"
 
@@ -15,7 +16,7 @@ static void answer_spawn(struct world *world, bool ok)
 {
     if (world->ticket)
         post_answer(world->job->post, world->asker, world->ticket, ok,
-                    ok ? rc_buf_bytes(&world->answer) : (rc_bytes){0});
+                    ok ? rc_buf_bytes(&world->plan) : (rc_bytes){0});
     world->ticket = 0;
 }
 
@@ -29,7 +30,9 @@ static void end_part(struct world *world, uint32_t node)
 {
     world->parts[node].over = true;
     close_input(world, node);
-    if (!--world->unfinished)
+    if (--world->unfinished)
+        meetings_review(world->job);
+    else
         world_free(world);
 }
 
@@ -78,7 +81,10 @@ static void on_output(rc_overlay *overlay, const rc_message *message, void *arg)
     console_write(world->job->setup.console, lane, message->bytes);
     world_throttle(world);
     uint32_t node = sender(world, message);
-    if (node != NO_NODE && !message->bytes.size) {
+    if (node == NO_NODE)
+        return;
+    world->parts[node].received[lane] += message->bytes.size;
+    if (!message->bytes.size) {
         world->parts[node].ended_lanes |= (uint8_t)(1U << lane);
         end_part_if_over(world, node);
     }
@@ -89,6 +95,8 @@ static void on_output(rc_overlay *overlay, const rc_message *message, void *arg)
 static void blame(struct world *world, uint32_t node, struct failure failure)
 {
     failure.host = job_node(world->job, node)->host.name;
+    failure.world = world->id;
+    failure.node = node;
     failure.spawn = world->spawn;
     answer_spawn(world, false);
     job_fail(world->job, &failure);
@@ -127,6 +135,13 @@ static void take_notice(struct job *job, rc_reader *reader)
         console_say(job->setup.console, text);
 }
 
+static void describe_world(struct job *job, rc_id to, rc_reader *question)
+{
+    uint32_t ticket = rc_get_u32(question);
+    const struct world *world = job_find_world(job, rc_get_u32(question));
+    post_answer(job->post, to, ticket, world, world ? rc_buf_bytes(&world->plan) : (rc_bytes){0});
+}
+
 static void on_news(rc_overlay *overlay, const rc_message *message, void *arg)
 {
     (void)overlay;
@@ -162,6 +177,12 @@ static void on_news(rc_overlay *overlay, const rc_message *message, void *arg)
     case NEWS_LOOKUP:
     case NEWS_UNPUBLISH:
         names_serve(world->job->names, message->from, kind, &reader);
+        break;
+    case NEWS_MEETING:
+        meetings_join(world->job, message->from, &reader);
+        break;
+    case NEWS_DESCRIBE:
+        describe_world(world->job, message->from, &reader);
         break;
     case NEWS_SPAWN:
         spawn_world(world, message->from, &reader);
@@ -201,6 +222,7 @@ struct world *world_start(struct job *job, struct plan *plan)
 {
     plan->world = ++job->setup.agent->last_id;
     plan->nonce = job->nonce;
+    plan->shared_addresses = job->shared_addresses.list;
     plan->origin = job->setup.origin;
     struct map *map = plan->map;
     struct world *world = rc_must(malloc(sizeof *world));
@@ -223,7 +245,8 @@ struct world *world_start(struct job *job, struct plan *plan)
     expect_input(world, plan->request.stdin_rank);
 
     rc_buf order = order_new(ORDER_START, world->id);
-    plan_pack(plan, &order);
+    plan_pack(plan, &world->plan);
+    rc_put_raw(&order, world->plan.data, rc_buf_bytes(&world->plan).size);
     if (post_broadcast(job->post, world->group, TAG_ORDERS, &order))
         return world;
     world_free(world);
@@ -240,6 +263,7 @@ void world_order(struct world *world, rc_buf *order)
 void world_free(struct world *world)
 {
     LIST_REMOVE(world, link);
+    meetings_review(world->job);
     answer_spawn(world, false);
     for (enum lane lane = 0; lane < OUTPUT_LANES; lane++)
         set_paused(world, lane, false);
@@ -248,7 +272,7 @@ void world_free(struct world *world)
     post_abandon(world->job->post, world->group);
     rc_group_free(world->group);
     place_free(world->map);
-    rc_buf_free(&world->answer);
+    rc_buf_free(&world->plan);
     free(world->parts);
     free(world);
 }

@@ -3,6 +3,7 @@
 #define JOB_ROOT_WORLD_H
 
 #include "../attendance.h"
+#include "../environment.h"
 #include "job.h"
 
 #define NO_NODE UINT32_MAX
@@ -20,6 +21,8 @@ struct job {
     LIST_HEAD(, world) worlds;
     uint32_t spawns;
     struct names *names;
+    LIST_HEAD(, meeting) meetings;
+    struct env shared_addresses;
     bool ending;
 };
 
@@ -27,6 +30,7 @@ struct job {
 struct part {
     bool over, done, started;
     uint8_t lanes, ended_lanes;
+    uint64_t received[OUTPUT_LANES];
 };
 
 struct world {
@@ -34,6 +38,7 @@ struct world {
     struct job *job;
     uint32_t id;
     uint32_t spawn; /* as in struct failure */
+    rc_buf plan;    /* as it was sent */
     struct map *map;
     rc_group *group;
     struct part *parts; /* for each node */
@@ -47,7 +52,6 @@ struct world {
     /* The question that spawned it, until that is answered. */
     rc_id asker;
     uint32_t ticket;
-    rc_buf answer;
 };
 
 /* Takes the plan's map. Returns NULL, having failed the job, if it cannot be sent. */
@@ -58,6 +62,8 @@ void world_free(struct world *world);
 
 /* For a node that is lost, and has a part that is not over. It may free the world. */
 void world_lose(struct world *world, uint32_t node);
+
+struct world *job_find_world(const struct job *job, uint32_t id); /* or NULL */
 
 /* Rollcall's own failure, which ends the job. */
 void job_trouble(struct job *job, const char *format, ...) RC_PRINTF(2);
