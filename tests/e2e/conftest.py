@@ -1,9 +1,7 @@
 """Installs the build in a scratch prefix, and gives each test a cluster of its own."""
 import os
-import shutil
 import signal
 import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -15,21 +13,6 @@ from harness import Site
 
 NEEDS_ROOT = "the end-to-end tests build a cluster of Linux namespaces, which needs root"
 failed = pytest.StashKey[bool]()
-
-
-def pytest_configure(config):
-    if hasattr(config, "workerinput") or config.option.collectonly or config.option.help:
-        return  # parallel workers inherit the prefix
-    build = Path(os.environ.setdefault("TEST_BUILD", str(CHECKOUT / "build"))).resolve()
-    stage = Path(tempfile.mkdtemp(prefix="installed-"))
-    stage.chmod(0o755)
-    config.add_cleanup(lambda: shutil.rmtree(stage))
-    install = ["make", "-s", "-j2", "-C", build, "install", f"DESTDIR={stage}"]
-    made = subprocess.run(install, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    if made.returncode:
-        raise pytest.UsageError(f"cannot install {build} (TEST_BUILD chooses it):\n{made.stdout}")
-    command = next(stage.glob("**/bin/rollcall"), stage / "bin/rollcall")
-    os.environ["TEST_PREFIX"] = str(command.parent.parent)
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -53,8 +36,15 @@ def default_signals():
 
 
 @pytest.fixture(scope="session")
-def prefix():
-    return Path(os.environ["TEST_PREFIX"])
+def prefix(tmp_path_factory):
+    build = Path(os.environ.get("TEST_BUILD", CHECKOUT / "build")).resolve()
+    if not (build / "Makefile").exists():
+        pytest.fail(f"there is no build in {build}: run scripts/try, or set TEST_BUILD", False)
+    stage = tmp_path_factory.mktemp("installed")
+    install = ["make", "-s", "-j2", "-C", build, "install", f"DESTDIR={stage}"]
+    subprocess.run(["flock", build, *install], check=True)  # parallel workers take turns
+    (command,) = stage.glob("**/bin/rollcall")
+    return command.parent.parent
 
 
 @pytest.fixture(scope="session")
@@ -72,10 +62,11 @@ def programs(tmp_path_factory):
 
 
 @pytest.fixture
-def cluster(request, prefix, programs, tmp_path):
+def cluster(request, programs, tmp_path):
     """cluster(nodes, sshd=False, slurm=False) makes a Site, which must be left clean."""
     if os.geteuid() != 0:
         pytest.skip(NEEDS_ROOT)
+    prefix = request.getfixturevalue("prefix")
     tmp_path.chmod(0o755)
     sites = request.node.sites = []
 
