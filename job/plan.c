@@ -99,7 +99,7 @@ void plan_pack(const struct plan *plan, rc_buf *buf)
     rc_put_strings(buf, plan->inheritance);
     pack_request(&plan->request, buf);
     place_pack(plan->map, buf);
-    rc_put_strings(buf, plan->shared_addresses);
+    rc_put_strings(buf, plan->avoided_addresses);
 
     char **copied = plan->request.copy_env ? env_portable(plan->origin.env) : NULL;
     rc_put_strings(buf, copied);
@@ -133,7 +133,7 @@ struct plan *plan_unpack(rc_bytes bytes)
     plan->inheritance = rc_get_strings(&reader);
     unpack_request(&reader, &plan->request);
     plan->map = place_unpack(&reader);
-    plan->shared_addresses = rc_get_strings(&reader);
+    plan->avoided_addresses = rc_get_strings(&reader);
     plan->origin.env = rc_get_strings(&reader);
     plan->origin.host = rc_get_string(&reader);
     plan->origin.directory = rc_get_string(&reader);
@@ -155,7 +155,7 @@ void plan_free(struct plan *plan)
     place_free(plan->map);
     free(plan->origin.env);
     free(plan->inheritance);
-    free(plan->shared_addresses);
+    free(plan->avoided_addresses);
     rc_buf_free(&plan->bytes);
     free(plan);
 }

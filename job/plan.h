@@ -23,9 +23,9 @@ struct plan {
     char **inheritance;     /* "KEY=VALUE" that it left in this world's PMI-1 store, or NULL */
     struct request request; /* without placement, slots and timeout, which are the root's concern */
     struct map *map;
-    char **shared_addresses; /* that several nodes have, or NULL */
-    struct origin origin;    /* with only the variables that are copied */
-    rc_buf bytes;            /* that an unpacked plan's strings lie in */
+    char **avoided_addresses; /* for MPI, or NULL: see root/addresses.h */
+    struct origin origin;     /* with only the variables that are copied */
+    rc_buf bytes;             /* that an unpacked plan's strings lie in */
 };
 
 /* The bytes begin with the world's id. */

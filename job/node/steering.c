@@ -30,10 +30,10 @@ struct choice {
     bool differs;     /* from what a library would do by itself */
 };
 
-static bool is_shared(const struct plan *plan, const char *address)
+static bool is_avoided(const struct plan *plan, const char *address)
 {
-    for (char **shared = plan->shared_addresses; *shared; shared++)
-        if (!strcmp(*shared, address))
+    for (char **avoided = plan->avoided_addresses; *avoided; avoided++)
+        if (!strcmp(*avoided, address))
             return true;
     return false;
 }
@@ -60,7 +60,7 @@ static struct choice choose_interfaces(const struct steering *steering, const st
         struct in_addr address;
         if (inet_pton(AF_INET, all[i].address, &address) != 1)
             continue;
-        bool wanted = all[i].usable && (named || !is_shared(plan, all[i].address));
+        bool wanted = all[i].usable && (named || !is_avoided(plan, all[i].address));
         bool loopback = ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
         if (wanted)
             add_name(&choice, all[i].name);
@@ -78,8 +78,10 @@ static void steer_interfaces(const struct steering *steering, const struct plan 
     if (!open_mpi_has_setting(steering->user, "btl_tcp_if_"))
         env_add(steering->env, "OMPI_MCA_" OPEN_MPI_INTERFACES "=%s", choice.names);
     /* UCX has one list for all kinds of device, so ours would turn InfiniBand off. */
-    if (!has_infiniband() && !ucx_has_setting(steering->user, "UCX_NET_DEVICES"))
+    if (!has_infiniband() && !ucx_has_setting(steering->user, "UCX_NET_DEVICES")) {
         env_add(steering->env, "UCX_NET_DEVICES=%s", choice.names);
+        env_add(steering->env, "UCX_WARN_INVALID_CONFIG=n"); /* of a name that it cannot use */
+    }
     int best = (int)strcspn(choice.names, ",");
     env_add(steering->env, "FI_TCP_IFACE=%.*s", best, choice.names);
     env_add(steering->env, "FI_SOCKETS_IFACE=%.*s", best, choice.names);

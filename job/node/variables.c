@@ -29,7 +29,10 @@ static void add_defaults(const struct crew *crew, char *const *user, struct env 
 {
     env_add(env, "MPIR_CVAR_PMI_VERSION=1"); /* MPICH 5 will not choose between PMI-1 and PMIx */
     env_add(env, "OMPI_MCA_schizo=ompi"); /* or Open MPI 4 takes each rank for a job of its own */
-    if (is_oversubscribed(crew))          /* waiting ranks then yield their CPU */
+    /* It sends its help messages to PMIx only if it has a daemon's address, which it never dials.
+     */
+    env_add(env, "OMPI_MCA_orte_local_daemon_uri=0.0;tcp://127.0.0.1:0");
+    if (is_oversubscribed(crew)) /* waiting ranks then yield their CPU */
         env_add(env, "OMPI_MCA_mpi_oversubscribe=1");
     steering_add(crew, user, env);
     if (crew->plan->request.torch_env) {

@@ -1,6 +1,7 @@
 /* MPI's dynamic processes through PMIx: publishing and looking up names, and spawning. */
 #include "server.h"
 
+#include "../loop.h"
 #include "../node/news.h"
 
 #include <sys/param.h>
@@ -196,7 +197,7 @@ static pmix_status_t on_spawn(const pmix_proc_t *proc, const pmix_info_t *info, 
     static const char *const refused[] = {PMIX_ADD_HOST, PMIX_ADD_HOSTFILE, PMIX_HOSTFILE,
                                           PMIX_PRELOAD_FILES};
     for (size_t i = 0; i < app_count; i++)
-        for (size_t j = 0; j < sizeof refused / sizeof *refused; j++)
+        for (size_t j = 0; j < COUNT(refused); j++)
             if (app_string(&apps[i], info, count, refused[j]))
                 return PMIX_ERR_NOT_SUPPORTED;
     struct upcall *call = upcall_new(run_spawn, proc, arg);

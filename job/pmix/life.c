@@ -1,6 +1,7 @@
 /* What a PMIx client says about itself: that it joins, finalizes or aborts, and its messages. */
 #include "server.h"
 
+#include "../loop.h"
 #include "../node/news.h"
 
 #define MAX_MESSAGE (64 << 10)
@@ -89,6 +90,27 @@ static void add_message(rc_buf *body, const char *file, const char *topic, const
     free(lines);
 }
 
+/* Open MPI 4 packs a file, a topic and a text as we pack strings. What lies between them depends on
+ * how it was built, and is passed over. */
+static void add_packed_help(rc_buf *body, pmix_byte_object_t packed)
+{
+    const char *strings[3];
+    size_t count = 0;
+    rc_reader reader = rc_read((rc_bytes){(const uint8_t *)packed.bytes, packed.size});
+    while (reader.left && count < COUNT(strings)) {
+        rc_reader attempt = reader;
+        strings[count] = rc_get_string(&attempt);
+        if (*strings[count]) {
+            count++;
+            reader = attempt;
+        } else {
+            rc_get_u8(&reader);
+        }
+    }
+    if (count == COUNT(strings))
+        add_message(body, strings[0], strings[1], strings[2]);
+}
+
 static void on_log(const pmix_proc_t *proc, const pmix_info_t *data, size_t count,
                    const pmix_info_t *directives, size_t directive_count, pmix_op_cbfunc_t done,
                    void *arg)
@@ -101,6 +123,8 @@ static void on_log(const pmix_proc_t *proc, const pmix_info_t *data, size_t coun
         const char *text = info_string(&data[i], 1, PMIX_LOG_STDERR);
         if (text || (text = info_string(&data[i], 1, PMIX_LOG_STDOUT)))
             add_message(&call->body, file, topic, text);
+        else if (!strcmp(data[i].key, PMIX_LOG_MSG) && data[i].value.type == PMIX_BYTE_OBJECT)
+            add_packed_help(&call->body, data[i].value.data.bo);
     }
     upcall_post(call);
 }

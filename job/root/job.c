@@ -181,6 +181,16 @@ static void place_ranks(struct job *job, const rc_bytes *answers)
         place_free(map);
 }
 
+static void review_addresses(struct job *job)
+{
+    uint32_t count = job->setup.request->node_count;
+    const char **contacts = rc_must(calloc(count, sizeof *contacts));
+    for (uint32_t node = 0; node < count; node++)
+        contacts[node] = rc_describe(job->overlay, job_node(job, node)->daemon)->contact;
+    addresses_to_avoid(contacts, count, &job->avoided_addresses);
+    free(contacts);
+}
+
 struct job *job_start(const struct job_setup *setup)
 {
     const struct request *request = setup->request;
@@ -199,7 +209,7 @@ struct job *job_start(const struct job_setup *setup)
         job->node_of[daemon] = NO_NODE;
     for (uint32_t node = 0; node < request->node_count; node++)
         job->node_of[request->nodes[node].daemon] = node;
-    addresses_find_shared(job->overlay, request, &job->shared_addresses);
+    review_addresses(job);
 
     if (!place_needs_survey(request)) {
         place_ranks(job, NULL);
@@ -222,7 +232,7 @@ void job_free(struct job *job)
         world_free(world);
     }
     names_free(job->names);
-    env_free(&job->shared_addresses);
+    env_free(&job->avoided_addresses);
     free(job->node_of);
     free(job->slots);
     free(job);

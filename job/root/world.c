@@ -222,7 +222,7 @@ struct world *world_start(struct job *job, struct plan *plan)
 {
     plan->world = ++job->setup.agent->last_id;
     plan->nonce = job->nonce;
-    plan->shared_addresses = job->shared_addresses.list;
+    plan->avoided_addresses = job->avoided_addresses.list;
     plan->origin = job->setup.origin;
     struct map *map = plan->map;
     struct world *world = rc_must(malloc(sizeof *world));

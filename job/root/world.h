@@ -22,7 +22,7 @@ struct job {
     uint32_t spawns;
     struct names *names;
     LIST_HEAD(, meeting) meetings;
-    struct env shared_addresses;
+    struct env avoided_addresses;
     bool ending;
 };
 
