@@ -31,6 +31,9 @@ need() {
         return
     fi
     say "Installing ${missing[*]}"
+    if [[ " ${missing[*]} " == *" openssh-server "* ]]; then
+        say "Debian will start an ssh server. The tests run their own: systemctl disable --now ssh"
+    fi
     if ((EUID != 0)); then
         as_root=(sudo)
         command -v sudo >/dev/null || {
