@@ -12,7 +12,7 @@ EXTRA_DIST = LICENSE
 # The command carries the library inside it, so it runs from any prefix and loads one file less.
 noinst_LTLIBRARIES = libcore.la
 libcore_la_SOURCES =
-libcore_la_LIBADD = $(EVENT_LIBS) $(OPENSSL_LIBS)
+LIBS = $(EVENT_LIBS) $(OPENSSL_LIBS)
 
 lib_LTLIBRARIES = librollcall.la
 librollcall_la_SOURCES =

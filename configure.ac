@@ -25,6 +25,11 @@ AM_COND_IF([WITH_PMIX], [
     AC_DEFINE_UNQUOTED([PMIX_LIBDIR], ["$PMIX_LIBDIR"], [Where libpmix was found.])
     PMIX_CFLAGS=$(echo " $PMIX_CFLAGS" | sed 's/ -I/ -isystem /g')])
 
+AC_ARG_ENABLE([static-command], AS_HELP_STRING([--enable-static-command],
+    [link OpenSSL, libevent and jansson into the command, at a fixed address. It starts sooner, but
+    has to be rebuilt for their security updates]))
+AM_CONDITIONAL([STATIC_COMMAND], [test "$enable_static_command" = yes])
+
 AC_ARG_ENABLE([werror], AS_HELP_STRING([--enable-werror], [treat warnings as errors]))
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 

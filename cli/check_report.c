@@ -14,6 +14,14 @@ static const rc_attempt *working_attempt(const struct reach *reach)
     return attempt_works(&reach->to_root) ? &reach->to_root : NULL;
 }
 
+/* Each end knows only its own limit, and a packet has to fit both. */
+static uint32_t packet_size_of(const struct reach *reach)
+{
+    uint32_t up = attempt_works(&reach->to_root) ? reach->to_root.packet_size : UINT32_MAX;
+    uint32_t down = attempt_works(&reach->from_root) ? reach->from_root.packet_size : UINT32_MAX;
+    return up < down ? up : down;
+}
+
 /* The address that the head reached, or else the one that it tried first. */
 static char *address_of(const struct reach *reach)
 {
@@ -45,7 +53,7 @@ static void add_host_row(struct columns *table, rc_overlay *overlay, rc_id id,
     columns_add(table, address_of(reach));
     columns_add(table, daemon->cause ? NULL : directions_of(overlay, daemon, reach));
     columns_add(table, working ? rc_format("%.2f ms", working->round_trip_us / 1000.0) : NULL);
-    columns_add(table, working ? rc_format("%u", working->packet_size) : NULL);
+    columns_add(table, working ? rc_format("%u", packet_size_of(reach)) : NULL);
     columns_add(table, rc_format("%s", daemon->cause ? rc_cause_name(daemon->cause) : "ok"));
 }
 
@@ -77,7 +85,7 @@ json_t *check_hosts_json(const struct findings *findings)
         json_object_set_new(host, "round_trip_us",
                             working ? json_integer(working->round_trip_us) : json_null());
         json_object_set_new(host, "packet_size",
-                            working ? json_integer(working->packet_size) : json_null());
+                            working ? json_integer(packet_size_of(reach)) : json_null());
         json_array_append_new(hosts, host);
     }
     return hosts;

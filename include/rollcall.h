@@ -7,7 +7,8 @@
  *    anything here.
  *  - Arguments are copied before a call returns. What a callback is given lasts until it returns.
  *  - A function that frees accepts NULL.
- *  - The library has no global state, installs no signal handler and reaps only its own children.
+ *  - The library keeps no state outside its objects, installs no signal handler and reaps only its
+ * own children.
  *  - Running out of memory aborts the process.
  */
 #ifndef ROLLCALL_H
@@ -62,6 +63,9 @@ char *rc_format(const char *format, ...) RC_PRINTF(1) __attribute__((returns_non
 
 /* Reads a whole decimal number from `low` to `high`. Nothing else may be in `text`. */
 bool rc_parse_number(const char *text, uint64_t low, uint64_t high, uint64_t *number);
+
+/* Reads yes or no, true or false, on or off, 1 or 0, in any letter case. */
+bool rc_parse_switch(const char *text, bool *on);
 
 /* Reads a positive number of seconds, such as "10" or "0.5", up to 40 days. */
 bool rc_parse_seconds(const char *text, uint32_t *milliseconds);

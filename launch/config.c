@@ -118,12 +118,7 @@ static bool set_ports(rc_config *config, const char *value, rc_error *error)
 
 static bool set_tunnel(rc_config *config, const char *value, rc_error *error)
 {
-    static const char *const no_yes[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
-    size_t index;
-    if (!is_one_of(value, no_yes, COUNT_OF(no_yes), &index))
-        return rc_fail(error, "use yes or no");
-    config->tunnel = index % 2;
-    return true;
+    return rc_parse_switch(value, &config->tunnel) || rc_fail(error, "use yes or no");
 }
 
 static bool set_time(uint32_t *time_ms, const char *value, uint32_t least_ms, rc_error *error)

@@ -27,11 +27,11 @@ static void end_with_base64(rc_buf *text, rc_bytes bytes)
 
 void lines_put_greeting(rc_buf *text, const struct greeting *greeting)
 {
-    put_text(text, rc_format(MARK "hello %u %s %u %d %s ", greeting->protocol, greeting->version,
-                             greeting->label, greeting->pid,
-                             *greeting->name ? greeting->name : NOTHING));
-    end_with_base64(text, (rc_bytes){greeting->public_key,
-                                     greeting->has_public_key ? SEAL_PUBLIC_SIZE : 0});
+    put_text(text,
+             rc_format(MARK "hello %u %s %u %d %s ", greeting->protocol, greeting->version,
+                       greeting->label, greeting->pid, *greeting->name ? greeting->name : NOTHING));
+    end_with_base64(
+        text, (rc_bytes){greeting->public_key, greeting->has_public_key ? SEAL_PUBLIC_SIZE : 0});
 }
 
 void lines_put_frame(rc_buf *text, uint32_t label, const struct frame *frame)
@@ -49,7 +49,7 @@ static bool decode(const char *base64, rc_buf *into)
     size_t length = strlen(base64);
     uint8_t *room = rc_buf_room(into, length);
     int size = room ? EVP_DecodeBlock(room, (const uint8_t *)base64, (int)length) : -1;
-    if (size < 3)
+    if (size < 3 || length < 4)
         return false;
     into->size += (size_t)size - (base64[length - 1] == '=') - (base64[length - 2] == '=');
     return true;

@@ -15,7 +15,7 @@ void roll_step(struct roll *roll, rc_id id, rc_step step); /* of a login that th
 
 void roll_login_failed(struct roll *roll, rc_id id, const struct login_failure *failure,
                        bool is_final);
-void roll_hear(struct roll *roll, const struct frame *note);
+void roll_hear(struct roll *roll, const struct frame *frame);
 void roll_found(struct roll *roll, rc_id id, enum finding finding, uint32_t quiet_ms);
 void roll_tick(struct roll *roll, uint32_t interval_ms);
 

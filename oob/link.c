@@ -172,6 +172,8 @@ static int receive(struct link *link, bool readable)
 {
     if (readable) {
         ssize_t count = link->pipe->ops->read(link->pipe, link->commons->arrivals, READ_SIZE);
+        if (count >= 0)
+            link->stage = MAX(link->stage, RC_DIAL_CONNECTED);
         if (count == 0)
             return LINK_HUNG_UP;
         if (count < 0 && errno != EAGAIN)

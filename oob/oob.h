@@ -38,18 +38,18 @@ void oob_free(struct oob *oob); /* open probes complete with RC_ENDED */
 const char *oob_contact(const struct oob *oob);
 const struct interfaces *oob_interfaces(const struct oob *oob);
 
-void oob_learn(struct oob *oob, rc_id peer, const char *contact);
-const char *oob_contact_of(const struct oob *oob, rc_id peer); /* "" if it is not known */
-void oob_prefer(struct oob *oob, rc_id peer, const struct address *address);
+void oob_learn(struct oob *oob, rc_id id, const char *contact);
+const char *oob_contact_of(const struct oob *oob, rc_id id); /* "" if it is not known */
+void oob_prefer(struct oob *oob, rc_id id, const struct address *address);
 
 /* Dials, from when the contact is known until a link comes up. */
-void oob_seek(struct oob *oob, rc_id peer, bool wanted);
-void oob_drop(struct oob *oob, rc_id peer);
-void oob_send(struct oob *oob, rc_id peer, struct frame *frame); /* dropped without a link */
-bool oob_answers(const struct oob *oob, rc_id peer);             /* on its link, or to a dial */
+void oob_seek(struct oob *oob, rc_id id, bool wanted);
+void oob_drop(struct oob *oob, rc_id id);
+void oob_send(struct oob *oob, rc_id id, struct frame *frame); /* dropped without a link */
+bool oob_answers(const struct oob *oob, rc_id id);             /* on its link, or to a dial */
 
-/* Makes a link of a pipe that the transport did not make. One end names the peer, and the other
- * passes RC_NOBODY. */
+/* Makes a link of a pipe that the transport did not make. One end gives the peer's id, and the
+ * other passes RC_NOBODY. */
 void oob_adopt(struct oob *oob, struct pipe *pipe, rc_id peer);
 
 /* See rc_probe(). `overlay` is only handed to `done`. */

@@ -2,13 +2,13 @@
 
 #include <openssl/err.h>
 
+#include "oob/algorithms.h"
 #include "wire/basics.h"
 
 #define SUITE "TLS_AES_128_GCM_SHA256" /* its hash is as long as the key */
 #define SUITE_ID "\x13\x01"
 
 struct tls {
-    OSSL_LIB_CTX *library; /* our own, so that neither the program's settings nor ours leak */
     SSL_CTX *context;
     uint8_t key[KEY_SIZE];
     rc_buf identity; /* OpenSSL copies it before the next handshake needs it */
@@ -77,11 +77,11 @@ struct tls *tls_new(void)
 
 bool tls_prepare(struct tls *tls, rc_error *error)
 {
-    tls->library = rc_must(OSSL_LIB_CTX_new());
-    tls->context = SSL_CTX_new_ex(tls->library, NULL, TLS_method());
+    tls->context = SSL_CTX_new_ex(algorithms(), NULL, TLS_method());
     if (tls->context && configure(tls->context))
         return SSL_CTX_set_app_data(tls->context, tls);
-    return rc_fail(error, "cannot set up TLS: %s", ERR_error_string(ERR_get_error(), (char[256]){0}));
+    return rc_fail(error, "cannot set up TLS: %s",
+                   ERR_error_string(ERR_get_error(), (char[256]){0}));
 }
 
 void tls_free(struct tls *tls)
@@ -89,7 +89,6 @@ void tls_free(struct tls *tls)
     if (!tls)
         return;
     SSL_CTX_free(tls->context);
-    OSSL_LIB_CTX_free(tls->library);
     rc_buf_free(&tls->identity);
     OPENSSL_cleanse(tls->key, sizeof tls->key);
     free(tls);

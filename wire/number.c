@@ -1,8 +1,9 @@
-/* Numbers as people type them. */
+/* Numbers and switches as people type them. */
 #include <ctype.h>
 #include <errno.h>
 #include <rollcall.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #define MAX_SECONDS (40 * 24 * 3600)
 
@@ -15,6 +16,18 @@ bool rc_parse_number(const char *text, uint64_t low, uint64_t high, uint64_t *nu
         return false;
     *number = value;
     return true;
+}
+
+bool rc_parse_switch(const char *text, bool *on)
+{
+    static const char *const off_and_on[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
+    for (size_t i = 0; i < sizeof off_and_on / sizeof *off_and_on; i++) {
+        if (!strcasecmp(text, off_and_on[i])) {
+            *on = i % 2;
+            return true;
+        }
+    }
+    return false;
 }
 
 bool rc_parse_seconds(const char *text, uint32_t *milliseconds)

@@ -24,14 +24,7 @@ void words_add(struct pool **pool, struct words *words, const char *word)
 
 bool parse_switch(struct parser *parser, const char *text, bool *on)
 {
-    static const char *const no_yes[] = {"no", "yes", "false", "true", "off", "on", "0", "1", NULL};
-    for (size_t i = 0; no_yes[i]; i++) {
-        if (strcasecmp(text, no_yes[i]) == 0) {
-            *on = i % 2;
-            return true;
-        }
-    }
-    return rc_fail(&parser->error, "'%s' is neither yes nor no", text);
+    return rc_parse_switch(text, on) || rc_fail(&parser->error, "'%s' is neither yes nor no", text);
 }
 
 bool apply_switch(struct parser *parser, const struct option *option, const char *value)
