@@ -155,8 +155,10 @@ static bool split_line(struct parser *parser, char *from, struct words *words)
         char *to = from, quote = '\0';
         words_add(parser->pool, words, to);
         for (; *from && (quote || !isblank((unsigned char)*from)); from++) {
-            if (quote ? *from == quote : *from == '"' || *from == '\'')
-                quote = quote ? '\0' : *from;
+            if (*from == quote)
+                quote = '\0';
+            else if (!quote && (*from == '"' || *from == '\''))
+                quote = *from;
             else
                 *to++ = *from;
         }

@@ -1,4 +1,4 @@
-/* --help and --version. */
+/* --help, --version and --verbose. */
 #include "parser.h"
 
 #include <stdio.h>
@@ -64,4 +64,26 @@ void version_print(const char *called)
         printf("%s (Rollcall) %s\n"
                "It takes the command lines of Open MPI and of MPICH's HYDRA, and is neither.\n",
                called, rc_version());
+}
+
+void choices_print(struct parser *parser)
+{
+    const struct options *options = &parser->options;
+    for (size_t i = 0; i < options->setting_count; i++) {
+        const struct setting *setting = &options->settings[i];
+        if (parser->setting_sources[i] != SOURCE_DEFAULT)
+            fprintf(stderr, "rollcall: %s = %s (%s)\n", setting->name, setting->value,
+                    setting->origin);
+    }
+    const char **names = pool_zeroes(parser->pool, options->host_count, sizeof *names);
+    for (size_t i = 0; i < options->host_count; i++)
+        names[i] = options->hosts[i].name;
+    for (uint32_t i = 0; i < options->request.node_count; i++)
+        if (options->request.nodes[i].daemon == RC_ROOT)
+            fprintf(stderr, "rollcall: %s is this machine\n", options->request.nodes[i].host.name);
+    if (options->host_count)
+        fprintf(stderr, "rollcall: starting '%s daemon' on %s through %s\n",
+                options->daemon_command[0],
+                (char *)pool_keep(parser->pool, rc_fold_names(names, options->host_count)),
+                setting_value(parser, "launcher"));
 }

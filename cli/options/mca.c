@@ -141,14 +141,29 @@ static const struct spelling hydra_variables[] = {
  * how much is logged, or what is the case anyway, may. */
 static bool would_be_lost(const char *name, const char *value)
 {
-    static const char *const frameworks[] = {"plm", "ras", "rmaps", "routed", "oob", "odls"};
-    if (strstr(name, "_verbose") ||
-        (strcmp(name, "oob") == 0 && (*value == '^' || strcmp(value, "tcp") == 0)))
+    static const char *const families[] = {
+        "plm",
+        "ras",
+        "rmaps",
+        "routed",
+        "oob",
+        "odls",
+        "hwloc_base_cpu",
+        "orte_launch_agent",
+        "prte_launch_agent",
+        "orte_fork_agent",
+        "orte_rankfile",
+        "orte_set_default_slots",
+        "prte_set_default_slots",
+    };
+    bool is_tcp = strcmp(name, "oob") == 0 && (*value == '^' || strcmp(value, "tcp") == 0);
+    if (is_tcp || strstr(name, "_verbose"))
         return false;
-    size_t length = strcspn(name, "_");
-    for (size_t i = 0; i < COUNT_OF(frameworks); i++)
-        if (strlen(frameworks[i]) == length && strncmp(name, frameworks[i], length) == 0)
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        size_t length = strlen(families[i]);
+        if (strncmp(name, families[i], length) == 0 && (!name[length] || name[length] == '_'))
             return true;
+    }
     return false;
 }
 

@@ -240,16 +240,29 @@ static bool has_own_hosts(const struct scope *program)
     return program->host || program->hostfile;
 }
 
-/* A rank file or a sequence covers the whole job, so all programs have one list. */
+/* A rank file or a sequence covers the whole job, so nothing else may place ranks. */
+static bool check_rank_by_rank(struct chooser *chooser, const char *what)
+{
+    const struct parser *parser = chooser->parser;
+    const struct request *request = &parser->options.request;
+    for (uint32_t i = 0; i < parser->program_count; i++) {
+        if (i && has_own_hosts(&parser->programs[i]))
+            return rc_fail(chooser->error, "with %s, hosts can only be named before the first ':'",
+                           what);
+        if (app_per_node(request, &request->apps[i]) || request->placement->slots_per_node ||
+            request->placement->rule.per_object)
+            return rc_fail(chooser->error, "%s cannot be combined with -N, -ppn or ppr", what);
+    }
+    return true;
+}
+
 static bool place_rank_by_rank(struct chooser *chooser, struct list *list)
 {
     const struct parser *parser = chooser->parser;
     const struct request *request = &parser->options.request;
     const char *path = request->placement->rank_file;
-    for (uint32_t i = 1; i < parser->program_count; i++)
-        if (has_own_hosts(&parser->programs[i]))
-            return rc_fail(chooser->error, "with %s, hosts can only be named before the first ':'",
-                           path ? "a rank file" : "--map-by seq");
+    if (!check_rank_by_rank(chooser, path ? "a rank file" : "--map-by seq"))
+        return false;
 
     uint32_t count = 0;
     const struct rank_line *lines = NULL;

@@ -71,6 +71,8 @@ struct options *options_parse(enum command command, int argc, char **argv, int *
     } else if (ok && parser.version) {
         version_print(argv[0]);
     } else if (ok && settle(&parser)) {
+        if (parser.options.verbosity)
+            choices_print(&parser);
         return memcpy(rc_must(malloc(sizeof parser.options)), &parser.options,
                       sizeof parser.options);
     } else {

@@ -110,6 +110,7 @@ bool arguments_read(struct parser *parser, char **argv);
 /* help.c */
 void help_print(enum command command, const char *called);
 void version_print(const char *called);
+void choices_print(struct parser *parser);
 
 /* nodes.c */
 bool nodes_choose(struct parser *parser, const rc_hosts *allocation, const char *system);

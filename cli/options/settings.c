@@ -96,6 +96,7 @@ static const char *tidy_value(struct parser *parser, char *value)
 struct file {
     struct parser *parser;
     const char *path;
+    enum source source;
 };
 
 /* "name = value". The name may be spelt as the option or as the variable is. */
@@ -121,6 +122,7 @@ static bool on_line(char *line, size_t number, void *arg, rc_error *error)
         return rc_fail(error, "'%s' has no value; write %s = %s", name, name, option.argument);
     value = has_value ? (char *)tidy_value(parser, value) : "yes";
     parser->origin = pool_keep(parser->pool, rc_format("%s:%zu", file->path, number));
+    parser->source = *value ? file->source : SOURCE_DEFAULT;
     setting_set(parser, name, *value ? value : option.initial);
     return true;
 }
@@ -130,8 +132,7 @@ static bool load_file(struct parser *parser, enum source source, const char *pat
     /* A home that this user cannot enter, as after su, is like one without the file. */
     if (!path || access(path, F_OK) != 0)
         return true;
-    parser->source = source;
-    return rc_read_lines(path, on_line, &(struct file){parser, path}, &parser->error);
+    return rc_read_lines(path, on_line, &(struct file){parser, path, source}, &parser->error);
 }
 
 static const char *user_file(struct parser *parser)

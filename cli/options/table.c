@@ -67,7 +67,7 @@ static const struct option after_library[] = {
     {"json", NULL, "print JSON", apply_switch, FIELD(options.json), COMMAND_INFO},
     {"report", "FILE", "write what failed, and why, as JSON",
      apply_text, FIELD(options.report_path), LAUNCH},
-    {"verbose", NULL, "say more about the launch",
+    {"verbose", NULL, "say which settings and hosts are used",
      apply_verbose, .commands = LAUNCH, .letter = 'v'},
     {"version", NULL, "print the version", apply_switch, FIELD(version), ANY, .letter = 'V'},
     {"help", NULL, "print this", apply_switch, FIELD(help), ANY, .letter = 'h'},

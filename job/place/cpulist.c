@@ -57,7 +57,8 @@ static bool choose_part(const struct chooser *chooser, char *part)
 bool cpulist_choose(const char *list, const struct topology *topology, enum level unit,
                     bool *chosen, rc_error *error)
 {
-    struct chooser chooser = {topology, unit, chosen, error};
+    struct chooser chooser = {.topology = topology, .unit = unit, .error = error};
+    chooser.chosen = chosen;
     char *copy = rc_must(strdup(list));
     bool ok = true;
     for (char *rest = copy; ok && rest;)

@@ -33,7 +33,8 @@ static void cut_comment(char *line)
     char quote = '\0';
     for (char *at = line; *at; at++) {
         if (quote) {
-            quote = *at == quote ? '\0' : quote;
+            if (*at == quote)
+                quote = '\0';
         } else if (*at == '"' || *at == '\'') {
             quote = *at;
         } else if (*at == '#' && (at == line || isspace((unsigned char)at[-1]))) {
@@ -73,7 +74,7 @@ bool rc_read_lines(const char *path, rc_line_fn *on_line, void *arg, rc_error *e
             ok = rc_fail(error, "cannot read %s: %s", path, strerror(errno));
             break;
         }
-        char *line = ok ? clean((char *)buf.data) : NULL;
+        char *line = ok ? clean(rc_must(buf.data)) : NULL;
         if (!line || (*line && !on_line(line, number, arg, &why)))
             ok = rc_fail(error, "%s:%zu: %s", path, number, why.text);
     }

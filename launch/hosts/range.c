@@ -60,7 +60,7 @@ static bool check(const char *pattern, rc_error *error)
                 return rc_fail(error, "'%.200s' has a range that runs backwards", pattern);
             numbers += span.high - span.low + 1;
         }
-        if (numbers > RC_MAX_HOSTS / names)
+        if (numbers > RC_MAX_HOSTS || names * numbers > RC_MAX_HOSTS)
             return rc_fail(error, "'%.200s' stands for more than %u hosts", pattern, RC_MAX_HOSTS);
         if (++groups > MAX_GROUPS)
             return rc_fail(error, "'%.200s' has more than %d ranges", pattern, MAX_GROUPS);

@@ -163,6 +163,7 @@ def test_a_bad_app_file_is_refused(alone, content, words):
         ("-membind interleave", "-membind is not supported"),
         ("--ompi-server file:x", "there is no option --ompi-server"),
         ("--mca plm_rsh_pass_libpath /x", "plm_rsh_pass_libpath is for Open MPI's own launcher"),
+        ("--mca orte_launch_agent /x", "orte_launch_agent is for Open MPI's own launcher"),
         ("--mca routed debruijn", 'routing cannot be "debruijn"'),
         ("--display topo", "'topo' is not supported"),
         ("--output xml", "'xml' is not supported"),

@@ -135,3 +135,13 @@ def test_help_is_short_ends_with_an_example_and_agrees_with_the_manual(alone, co
 def test_the_bare_command_shows_its_usage_and_version(alone):
     assert "Usage: rollcall COMMAND" in alone.command(alone.rollcall).wait(125).err
     assert re.fullmatch(r"rollcall \d+\.\d+\.\d+\n", alone.call("--version").out)
+
+
+def test_verbose_says_which_settings_and_hosts_are_used(cluster):
+    site = cluster(2)
+    job = site.run("-v", "-H", "localhost,node[1-2]", "true", env={"ROLLCALL_FANOUT": "2"})
+    assert job.out == "" and job.err.splitlines()[:3] == [
+        "rollcall: fanout = 2 (ROLLCALL_FANOUT)",
+        "rollcall: localhost is this machine",
+        f"rollcall: starting '{site.rollcall} daemon' on node[1-2] through ssh",
+    ]

@@ -155,3 +155,8 @@ def test_a_dry_run_starts_no_rank(alone):
         "   1  head      1  other    not bound\n"
     )
     assert not (alone.scratch / "ran").exists()
+
+
+def test_a_count_for_each_node_contradicts_a_sequence(alone):
+    job = alone.run("-H", "a,b", "-N", 2, "--map-by", "seq", "true", status=125)
+    assert "--map-by seq cannot be combined with -N" in job.err

@@ -299,7 +299,8 @@ static void ranks_that_fit_never_share_a_core(void **state)
         struct bind_rule rule = {.when = BIND_OR_FAIL, .target = LEVEL_CORE};
         rule.object = levels[rand_r(&seed) % 3];
         rule.order = levels[rand_r(&seed) % 3];
-        uint32_t cores = topology.counts[LEVEL_CORE], count = 1 + (uint32_t)rand_r(&seed) % cores;
+        uint32_t cores = topology.counts[LEVEL_CORE];
+        uint32_t count = cores - cores * (uint32_t)(rand_r(&seed) % 100) / 100;
         struct stretch cpus[32];
         bool used[64] = {0};
         assert_false(seat_ranks(&topology, &rule, cores + 1, cpus, &error));
