@@ -1,5 +1,5 @@
-/* Who is in the tree, and where. Parents report, the root alone decides that a daemon is lost, and
- * its log of changes flows down every link ahead of all other traffic. */
+/* Who is in the tree, and where. Parents report to the root, which decides in judge.c, and its log
+ * of changes flows down every link ahead of all other traffic. */
 #include "rml/state.h"
 
 #define CHANGE_SIZE 5
@@ -10,48 +10,60 @@ enum {
     TAG_ADOPT,   /* from the root: orphan, the finding on its parent, quiet time, contact */
 };
 
-static void send_about(struct rml *rml, rc_id to, rc_tag tag, rc_id subject, enum finding finding,
-                       uint32_t quiet_ms)
+static void send_report(struct rml *rml, rc_id to, rc_tag tag, struct report report)
 {
     rc_buf body = {0};
-    rc_put_u32(&body, subject);
-    rc_put_u8(&body, (uint8_t)finding);
-    rc_put_u32(&body, quiet_ms);
-    rc_put_string(&body, tag == TAG_ADOPT ? rml->host->contact(rml->arg, subject) : NULL);
+    rc_put_u32(&body, report.daemon);
+    rc_put_u8(&body, (uint8_t)report.finding);
+    rc_put_u32(&body, report.quiet_ms);
+    rc_put_string(&body, tag == TAG_ADOPT ? rml->host->contact(rml->arg, report.daemon) : NULL);
     rml_send(rml, to, SERVICE_MEMBERSHIP, tag, rc_buf_bytes(&body));
     rc_buf_free(&body);
 }
 
-void membership_report(struct rml *rml, rc_id child, enum finding finding, uint32_t quiet_ms)
+void membership_report(struct rml *rml, struct report report)
 {
-    send_about(rml, RC_ROOT, TAG_FINDING, child, finding, quiet_ms);
+    send_report(rml, RC_ROOT, TAG_FINDING, report);
 }
 
 void rml_expel(struct rml *rml, rc_id daemon)
 {
-    membership_report(rml, daemon, FINDING_EXPELLED, 0);
+    membership_report(rml, (struct report){daemon, FINDING_EXPELLED, 0});
 }
 
-void membership_share(struct rml *rml, rc_id child, uint32_t since_epoch)
+void membership_find_heirs(struct rml *rml, struct report loss)
+{
+    struct ids orphans = routes_children(&rml->routes, loss.daemon);
+    for (size_t i = 0; i < orphans.count; i++)
+        send_report(rml, routes_parent(&rml->routes, orphans.at[i]), TAG_ADOPT,
+                    (struct report){orphans.at[i], loss.finding, loss.quiet_ms});
+    free(orphans.at);
+}
+
+void membership_share(struct rml *rml, struct neighbour *child)
 {
     uint32_t epoch = routes_epoch(&rml->routes);
-    for (uint32_t index = since_epoch; index < epoch;) {
+    while (child->told < epoch) {
         rc_buf body = {0};
         rc_put_u32(&body, epoch);
-        rc_put_u32(&body, index);
-        for (size_t room = CHANGES_IN_FRAME; room && index < epoch; room--) {
-            struct change change = routes_change(&rml->routes, index++);
+        rc_put_u32(&body, child->told);
+        for (size_t room = CHANGES_IN_FRAME; room && child->told < epoch; room--) {
+            struct change change = routes_change(&rml->routes, child->told++);
             rc_put_u8(&body, (uint8_t)change.kind);
             rc_put_u32(&body, change.id);
         }
-        neighbour_tell(rml, child, FRAME_ROUTES, &body);
+        neighbour_tell(rml, child->id, FRAME_ROUTES, &body);
         rc_buf_free(&body);
     }
 }
 
-static void act_on_changes(struct rml *rml, uint32_t since_epoch)
+void membership_act(struct rml *rml)
 {
-    for (uint32_t index = since_epoch; index < routes_epoch(&rml->routes); index++) {
+    uint32_t since_epoch = rml->epoch;
+    rml->epoch = routes_epoch(&rml->routes);
+    if (rml->epoch == since_epoch)
+        return;
+    for (uint32_t index = since_epoch; index < rml->epoch; index++) {
         struct change change = routes_change(&rml->routes, index);
         if (change.kind == CHANGE_LOST) {
             post_forget(rml, change.id);
@@ -60,17 +72,12 @@ static void act_on_changes(struct rml *rml, uint32_t since_epoch)
         }
     }
     watch_rerouted(rml);
-    const struct neighbour *neighbour;
-    TABLE_FOREACH (neighbour, &rml->neighbours)
-        if (neighbour->linked && neighbour->id > rml->self)
-            membership_share(rml, neighbour->id, since_epoch);
     post_poll(rml);
     rml->host->rerouted(rml->arg, since_epoch);
 }
 
 void membership_replay(struct rml *rml, rc_reader changes)
 {
-    uint32_t before = routes_epoch(&rml->routes);
     uint32_t parents_epoch = rc_get_u32(&changes);
     for (uint32_t index = rc_get_u32(&changes); changes.left >= CHANGE_SIZE; index++) {
         enum change_kind kind = rc_get_u8(&changes);
@@ -84,58 +91,23 @@ void membership_replay(struct rml *rml, rc_reader changes)
     }
     if (routes_epoch(&rml->routes) >= parents_epoch)
         uplink_follow(rml, routes_parent(&rml->routes, rml->self));
-    if (routes_epoch(&rml->routes) > before)
-        act_on_changes(rml, before);
-}
-
-void rml_hoist(struct rml *rml, rc_id daemon)
-{
-    uint32_t before = routes_epoch(&rml->routes);
-    if (routes_parent(&rml->routes, daemon) == RC_ROOT ||
-        !routes_apply(&rml->routes, (struct change){CHANGE_HOISTED, daemon}))
-        return;
-    rml->host->found(rml->arg, daemon, FINDING_HEARD, 0);
-    act_on_changes(rml, before);
-}
-
-void rml_lose(struct rml *rml, rc_id daemon, enum finding finding, uint32_t quiet_ms)
-{
-    uint32_t before = routes_epoch(&rml->routes);
-    if (!routes_apply(&rml->routes, (struct change){CHANGE_LOST, daemon}))
-        return;
-    act_on_changes(rml, before);
-    struct ids orphans = routes_children(&rml->routes, daemon);
-    for (size_t i = 0; i < orphans.count; i++)
-        send_about(rml, routes_parent(&rml->routes, orphans.at[i]), TAG_ADOPT, orphans.at[i],
-                   finding, quiet_ms);
-    free(orphans.at);
-}
-
-static void judge(struct rml *rml, rc_id witness, rc_id daemon, enum finding finding,
-                  uint32_t quiet_ms)
-{
-    /* A daemon that has moved since is no longer that witness's to report on. */
-    if (finding != FINDING_EXPELLED && witness != routes_parent(&rml->routes, daemon))
-        return;
-    rml->host->found(rml->arg, daemon, finding, quiet_ms);
-    if (finding >= FINDING_EXITED)
-        rml_lose(rml, daemon, finding, quiet_ms);
+    membership_act(rml);
 }
 
 void membership_message(struct rml *rml, const rc_message *message)
 {
     rc_reader body = rc_read(message->bytes);
-    rc_id subject = rc_get_u32(&body);
-    enum finding finding = rc_get_u8(&body);
-    uint32_t quiet_ms = rc_get_u32(&body);
+    struct report report = {.daemon = rc_get_u32(&body)};
+    report.finding = rc_get_u8(&body);
+    report.quiet_ms = rc_get_u32(&body);
     const char *contact = rc_get_string(&body);
-    if (body.failed || finding >= FINDINGS || subject == RC_ROOT ||
-        rml_can_reach(rml, subject) != RC_OK)
+    if (body.failed || report.finding >= FINDINGS || report.daemon == RC_ROOT ||
+        rml_can_reach(rml, report.daemon) != RC_OK)
         return;
     if (message->tag == TAG_FINDING && rml->self == RC_ROOT) {
-        judge(rml, message->from, subject, finding, quiet_ms);
+        judge_hear(rml, message->from, report);
     } else if (message->tag == TAG_ADOPT) {
-        rml->host->learn(rml->arg, subject, contact);
-        watch_adopt(rml, subject, finding, quiet_ms);
+        rml->host->learn(rml->arg, report.daemon, contact);
+        watch_adopt(rml, report.daemon, report.finding, report.quiet_ms);
     }
 }

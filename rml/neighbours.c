@@ -2,7 +2,8 @@
 #include "rml/state.h"
 
 /* A refused connection may be a firewall's word, so the other side gets time to dial instead. It
- * gets little after it closed the link itself, and most if we never had a link to compare with. */
+ * gets little after it closed the link itself, and most if we never had a link to compare with.
+ * That time runs from the first death above it, so a chain of dead daemons costs it once. */
 #define GRACE_HUNG_UP_MS 200
 #define GRACE_RESET_MS 1000
 #define GRACE_STRANGER_MS 2500
@@ -39,6 +40,7 @@ void neighbour_seek(struct rml *rml, struct neighbour *neighbour, bool wanted)
     if (neighbour->seeking == wanted)
         return;
     neighbour->seeking = wanted;
+    rml->sought = wanted ? rml->sought + 1 : rml->sought - 1;
     neighbour->refused = false;
     rml->host->seek(rml->arg, neighbour->id, wanted);
     rml->host->wake(rml->arg);
@@ -74,29 +76,35 @@ static bool seems_gone(const struct neighbour *neighbour)
 bool neighbour_is_gone(const struct neighbour *neighbour)
 {
     if (!neighbour->was_linked)
-        return neighbour->absent_ms >= GRACE_STRANGER_MS;
+        return neighbour->absent_ms >= GRACE_HUNG_UP_MS &&
+               neighbour->head_start_ms + neighbour->absent_ms >= GRACE_STRANGER_MS;
     return neighbour->absent_ms >= (neighbour->hung_up ? GRACE_HUNG_UP_MS : GRACE_RESET_MS);
+}
+
+void neighbours_beat(struct rml *rml)
+{
+    rml->since_beat_ms = 0;
+    rc_buf body = {0};
+    rc_put_u8(&body, rml->uplink.adrift_ms > 0);
+    const struct neighbour *neighbour;
+    TABLE_FOREACH (neighbour, &rml->neighbours)
+        if (neighbour->linked)
+            neighbour_tell(rml, neighbour->id, FRAME_BEAT, &body);
+    rc_buf_free(&body);
 }
 
 void neighbours_tick(struct rml *rml, uint32_t interval_ms)
 {
     rml->since_beat_ms += interval_ms;
-    bool beat = rml->since_beat_ms >= rml->period_ms;
-    rc_buf body = {0};
-    if (beat) {
-        rml->since_beat_ms = 0;
-        rc_put_u32(&body, rml->uplink.adrift_ms);
-    }
+    if (rml->since_beat_ms >= rml->period_ms)
+        neighbours_beat(rml);
     struct neighbour *neighbour;
     TABLE_FOREACH (neighbour, &rml->neighbours) {
         if (!neighbour->heard && neighbour->quiet_ms < UINT32_MAX - interval_ms)
             neighbour->quiet_ms += interval_ms;
         neighbour->heard = false;
         neighbour->absent_ms = seems_gone(neighbour) ? neighbour->absent_ms + interval_ms : 0;
-        if (beat && neighbour->linked)
-            neighbour_tell(rml, neighbour->id, FRAME_BEAT, &body);
     }
-    rc_buf_free(&body);
 }
 
 void rml_linked(struct rml *rml, rc_id peer)

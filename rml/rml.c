@@ -27,6 +27,8 @@ void rml_free(struct rml *rml)
     post_clear(rml);
     queue_clear(&rml->to_self, frame_release);
     table_clear(&rml->neighbours, free);
+    table_clear(&rml->suspects, free);
+    queue_clear(&rml->losses, free);
     routes_clear(&rml->routes);
     free(rml);
 }
@@ -171,7 +173,7 @@ void rml_receive(struct rml *rml, rc_id peer, struct frame *frame)
     else if (type == FRAME_END)
         spread_end(rml, rc_get_string(&body), peer);
     else if (type == FRAME_BEAT && from_parent)
-        uplink_beat(rml, rc_get_u32(&body));
+        uplink_beat(rml, rc_get_u8(&body));
     else if (type == FRAME_ROUTES && from_parent)
         membership_replay(rml, body);
 }
@@ -181,19 +183,20 @@ void rml_tick(struct rml *rml, uint32_t interval_ms)
     if (rml->ended)
         return;
     neighbours_tick(rml, interval_ms);
-    if (rml->self != RC_ROOT)
+    if (rml->self == RC_ROOT)
+        judge_tick(rml, interval_ms);
+    else
         uplink_tick(rml, interval_ms);
     if (rml->ended)
         return;
     watch_tick(rml);
+    stream_tick(rml, interval_ms);
     post_tick(rml, interval_ms);
 }
 
 uint32_t rml_tick_ms(const struct rml *rml)
 {
-    bool settled = rml->self == RC_ROOT || rml_has_uplink(rml);
-    const struct neighbour *neighbour;
-    TABLE_FOREACH (neighbour, &rml->neighbours)
-        settled = settled && !neighbour->seeking;
+    bool settled =
+        !rml->sought && !rml->has_to_judge && (rml->self == RC_ROOT || rml_has_uplink(rml));
     return settled ? rml->period_ms : MIN(HURRIED_TICK_MS, rml->period_ms);
 }

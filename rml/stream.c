@@ -2,17 +2,24 @@
  *
  * A sender offers the chunks that it has, and the receiver grants offers in turn from a fixed
  * budget for each tag. Credit thus goes only to bytes that exist, so thousands of idle streams hold
- * none of it, and what is in flight is bounded however many there are. */
+ * none of it, and what is in flight is bounded however many there are.
+ *
+ * Senders that freeze could sit on the whole budget. So when nothing has arrived for a while, the
+ * receiver sets their credit aside, and hands back the offers that wait: only the living offer
+ * again.
+ */
 #include "rml/state.h"
 
 #define BUDGET ((size_t)4 << 20)
+#define MAX_SET_ASIDE (3 * BUDGET) /* or a slow path would be taken for frozen again and again */
 #define BACKLOG ((size_t)512 << 10)
 #define FREE_START ((size_t)4 << 10) /* needs no credit, so a short job makes no round trip */
 #define CHUNK_OVERHEAD 64
 
 enum {
     CREDIT_OFFER,
-    CREDIT_GRANT
+    CREDIT_GRANT,
+    CREDIT_OFFER_AGAIN
 };
 
 /* The sending end of one stream. */
@@ -28,15 +35,17 @@ struct outlet {
 struct share {
     rc_id sender;
     size_t size;
+    size_t set_aside; /* of that size */
 };
 
 /* The receiving end of all streams with one tag. */
 struct inlet {
     rc_tag tag;
     bool paused;
-    struct queue offers;  /* shares */
-    struct table granted; /* shares in flight, by sender */
-    size_t in_flight;
+    struct queue offers;         /* shares */
+    struct table granted;        /* shares in flight, by sender */
+    size_t in_flight, set_aside; /* the second is part of the first */
+    uint32_t idle_ms;
 };
 
 static size_t cost(size_t chunk_size)
@@ -114,6 +123,12 @@ rc_status rml_stream_write(struct rml *rml, rc_id to, rc_tag tag, rc_bytes chunk
     return RC_OK;
 }
 
+static void offer_again(struct rml *rml, struct outlet *outlet)
+{
+    outlet->offered = 0;
+    offer(rml, outlet);
+}
+
 static void take_grant(struct rml *rml, struct outlet *outlet)
 {
     bool ended = false;
@@ -161,13 +176,14 @@ static void grant(struct rml *rml, struct inlet *inlet, struct share offered)
     }
     share->size += offered.size;
     inlet->in_flight += offered.size;
+    inlet->idle_ms = 0;
     send_credit(rml, offered.sender, inlet->tag, CREDIT_GRANT, offered.size);
 }
 
 /* Grants what it can, and frees an inlet that has nothing to remember. */
 static void settle(struct rml *rml, struct inlet *inlet)
 {
-    while (!inlet->paused && inlet->in_flight < BUDGET && inlet->offers.count) {
+    while (!inlet->paused && inlet->in_flight < BUDGET + inlet->set_aside && inlet->offers.count) {
         struct share *offered = queue_pop(&inlet->offers);
         if (!routes_is_lost(&rml->routes, offered->sender))
             grant(rml, inlet, *offered);
@@ -185,6 +201,10 @@ static void repay(struct rml *rml, struct inlet *inlet, rc_id sender, size_t siz
     size = MIN(size, share->size);
     share->size -= size;
     inlet->in_flight -= size;
+    size_t late = MIN(size, share->set_aside);
+    share->set_aside -= late;
+    inlet->set_aside -= late;
+    inlet->idle_ms = 0;
     if (!share->size)
         free(table_take(&inlet->granted, sender));
     settle(rml, inlet);
@@ -195,6 +215,30 @@ void stream_arrived(struct rml *rml, const rc_message *chunk)
     struct inlet *inlet = table_get(&rml->inlets, chunk->tag);
     if (inlet)
         repay(rml, inlet, chunk->from, cost(chunk->bytes.size));
+}
+
+static void unblock(struct rml *rml, struct inlet *inlet)
+{
+    struct share *share;
+    TABLE_FOREACH (share, &inlet->granted)
+        share->set_aside = share->size;
+    inlet->set_aside = inlet->in_flight;
+    while ((share = queue_pop(&inlet->offers))) {
+        send_credit(rml, share->sender, inlet->tag, CREDIT_OFFER_AGAIN, 0);
+        free(share);
+    }
+}
+
+void stream_tick(struct rml *rml, uint32_t interval_ms)
+{
+    struct inlet *inlet;
+    TABLE_FOREACH (inlet, &rml->inlets) {
+        if (inlet->paused || !inlet->offers.count || inlet->set_aside >= MAX_SET_ASIDE)
+            continue;
+        inlet->idle_ms += interval_ms;
+        if (inlet->idle_ms >= DOUBT_PERIODS * rml->period_ms)
+            unblock(rml, inlet);
+    }
 }
 
 void rml_stream_pause(struct rml *rml, rc_tag tag, bool paused)
@@ -211,14 +255,15 @@ void stream_credit(struct rml *rml, const rc_message *message)
     rc_reader body = rc_read(message->bytes);
     uint8_t kind = rc_get_u8(&body);
     uint32_t size = rc_get_u32(&body);
-    if (kind == CREDIT_GRANT) {
-        struct outlet *outlet = table_get(&rml->outlets, outlet_key(message->from, message->tag));
-        if (outlet)
-            take_grant(rml, outlet);
-    } else if (size) {
+    struct outlet *outlet = table_get(&rml->outlets, outlet_key(message->from, message->tag));
+    if (kind == CREDIT_GRANT && outlet) {
+        take_grant(rml, outlet);
+    } else if (kind == CREDIT_OFFER_AGAIN && outlet) {
+        offer_again(rml, outlet);
+    } else if (kind == CREDIT_OFFER && size) {
         struct inlet *inlet = inlet_of(rml, message->tag);
         struct share *offered = zeroes(1, sizeof *offered);
-        *offered = (struct share){message->from, size};
+        *offered = (struct share){.sender = message->from, .size = size};
         queue_push(&inlet->offers, offered);
         settle(rml, inlet);
     }

@@ -46,11 +46,21 @@ void rml_introduce(struct rml *rml, rc_id parent)
         uplink_follow(rml, parent);
 }
 
+/* Heartbeats say whether their sender is adrift, so all of a cut-off subtree ends at once. A change
+ * does not wait for the next one, which would cost a period for each level. */
+static void set_adrift(struct rml *rml, uint32_t adrift_ms)
+{
+    bool changed = !adrift_ms != !rml->uplink.adrift_ms;
+    rml->uplink.adrift_ms = adrift_ms;
+    if (changed)
+        neighbours_beat(rml);
+}
+
 void uplink_linked(struct rml *rml, rc_id parent)
 {
     change_parent(rml, parent);
     rml->uplink.was_linked = true;
-    rml->uplink.adrift_ms = 0;
+    set_adrift(rml, 0);
     if (parent != RC_ROOT)
         neighbour_forget(rml, RC_ROOT);
 }
@@ -58,11 +68,11 @@ void uplink_linked(struct rml *rml, rc_id parent)
 /* When an outage ends, the root and the parent come back together. Were the first to answer taken,
  * half the cluster would land on the root. So once the root has answered, the parent gets a last
  * chance. */
-static bool hesitates(struct rml *rml)
+static bool hesitates(struct rml *rml, const struct neighbour *parent)
 {
     struct uplink *uplink = &rml->uplink;
-    const struct neighbour *parent = neighbour_find(rml, uplink->parent);
-    if (!uplink->was_linked || uplink->parent == RC_ROOT || !parent->seeking || parent->refused)
+    if (!uplink->was_linked || parent->id == RC_ROOT || parent->refused ||
+        !neighbour_find(rml, RC_ROOT) || !(parent->seeking || uplink->parent_adrift))
         return false;
     uplink->root_offered = true;
     return uplink->offered_ms < patience_ms(rml);
@@ -72,15 +82,23 @@ bool rml_accepts(struct rml *rml, rc_id ancestor)
 {
     if (rml_can_reach(rml, ancestor) != RC_OK || ancestor > routes_parent(&rml->routes, rml->self))
         return false;
-    return ancestor != RC_ROOT || !hesitates(rml);
+    const struct neighbour *parent = neighbour_find(rml, rml->uplink.parent);
+    if (!parent)
+        return true;
+    /* The parent that it has just left dials it back, before either has the news. */
+    if (ancestor > parent->id)
+        return parent->seeking;
+    return ancestor != RC_ROOT || !hesitates(rml, parent);
 }
 
-/* Heartbeats say how long their sender has been cut off, so all of a cut-off subtree ends at once.
- */
-void uplink_beat(struct rml *rml, uint32_t parent_adrift_ms)
+void uplink_beat(struct rml *rml, bool parent_adrift)
 {
-    rml->uplink.parent_adrift = parent_adrift_ms > 0;
-    rml->uplink.adrift_ms = parent_adrift_ms;
+    struct uplink *uplink = &rml->uplink;
+    if (uplink->parent_adrift && parent_adrift)
+        return;
+    uplink->parent_adrift = parent_adrift;
+    uplink->unheld_ms = 0;
+    set_adrift(rml, parent_adrift ? 1 : 0);
 }
 
 /* The root may stay stopped for any time. Another parent is lost after the timeout. */
@@ -95,7 +113,7 @@ static bool needs_root(const struct rml *rml, const struct neighbour *parent, bo
     const struct uplink *uplink = &rml->uplink;
     uint32_t limit_ms = answers ? rml->options.connect_timeout_ms / 2 : patience_ms(rml);
     return uplink->apart_ms >= limit_ms || is_overdue(rml, parent) ||
-           uplink->adrift_ms >= rml->options.heartbeat_timeout_ms / 2;
+           uplink->unheld_ms >= rml->options.heartbeat_timeout_ms / 2;
 }
 
 static void consider_giving_up(struct rml *rml, const struct neighbour *root)
@@ -126,16 +144,17 @@ void uplink_tick(struct rml *rml, uint32_t interval_ms)
     bool answers = !apart || rml->host->answers(rml->arg, parent->id);
     neighbour_seek(rml, parent, apart);
     uplink->apart_ms = apart ? uplink->apart_ms + interval_ms : 0;
-    uplink->root_offered = uplink->root_offered && apart;
+    uplink->root_offered = uplink->root_offered && (apart || uplink->parent_adrift);
     uplink->offered_ms = uplink->root_offered ? uplink->offered_ms + interval_ms : 0;
 
     bool held = answers && !uplink->parent_adrift && !is_overdue(rml, parent);
+    uplink->unheld_ms = held ? 0 : uplink->unheld_ms + interval_ms;
     if (parent->id != RC_ROOT && needs_root(rml, parent, answers)) {
         neighbour_seek(rml, neighbour_get(rml, RC_ROOT), true);
         held = held || rml->host->answers(rml->arg, RC_ROOT);
     } else if (parent->id != RC_ROOT) {
         neighbour_forget(rml, RC_ROOT);
     }
-    uplink->adrift_ms = held ? 0 : uplink->adrift_ms + interval_ms;
+    set_adrift(rml, held ? 0 : uplink->adrift_ms + interval_ms);
     consider_giving_up(rml, neighbour_find(rml, RC_ROOT));
 }

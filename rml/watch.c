@@ -1,5 +1,5 @@
 /* A parent's watch over its children: it finds that one is silent, back, or lost, and why. The root
- * then decides, in membership.c. A child is watched from its first link or its adoption; before
+ * then decides, in judge.c. A child is watched from its first link or its adoption; before
  * that it is the roll call's. */
 #include "rml/state.h"
 
@@ -8,32 +8,35 @@ static bool is_my_child(const struct rml *rml, rc_id id)
     return !routes_is_lost(&rml->routes, id) && routes_parent(&rml->routes, id) == rml->self;
 }
 
-void watch_linked(struct rml *rml, struct neighbour *child)
+/* One that the root has yet to hoist is told nothing, or the log would send it back to its parent.
+ */
+static void review(struct rml *rml, struct neighbour *child)
 {
-    if (rml->self == RC_ROOT && !is_my_child(rml, child->id))
-        rml_hoist(rml, child->id);
-    membership_share(rml, child->id, 0); /* a lost daemon that wakes learns its fate from this */
     child->watched = is_my_child(rml, child->id);
-    child->may_refuse = false;
-    child->allowance_ms = rml->options.heartbeat_timeout_ms;
+    if (rml->self == RC_ROOT && !child->watched && !routes_is_lost(&rml->routes, child->id))
+        judge_soon(rml);
+    else if (child->linked)
+        membership_share(rml, child); /* a lost daemon learns its fate from this */
 }
 
-/* Had an orphan's parent been out of reach for long, the orphan had as long to reach the root. So
- * it does not get the whole timeout again, and neither does each level below it. */
-void watch_adopt(struct rml *rml, rc_id orphan, enum finding parent_fate, uint32_t quiet_ms)
+void watch_linked(struct rml *rml, struct neighbour *child)
 {
-    if (rml_can_reach(rml, orphan) != RC_OK || orphan <= rml->self || !is_my_child(rml, orphan))
+    child->may_refuse = false;
+    child->head_start_ms = child->told = 0;
+    review(rml, child);
+}
+
+void watch_adopt(struct rml *rml, rc_id orphan, enum finding parent_fate, uint32_t head_start_ms)
+{
+    if (orphan <= rml->self || !is_my_child(rml, orphan))
         return;
-    uint32_t timeout_ms = rml->options.heartbeat_timeout_ms;
-    uint32_t used_ms = parent_fate == FINDING_UNREACHABLE ? MIN(quiet_ms, timeout_ms) : 0;
     struct neighbour *child = neighbour_get(rml, orphan);
     child->watched = true;
     child->reported = FINDING_UNKNOWN; /* its old parent may have called it silent */
     if (child->linked)
         return;
-    child->may_refuse = parent_fate != FINDING_EXITED;
-    child->allowance_ms =
-        MAX(timeout_ms - used_ms, MIN(timeout_ms, rml->options.connect_timeout_ms));
+    child->may_refuse = parent_fate == FINDING_HUNG || parent_fate == FINDING_EXPELLED;
+    child->head_start_ms = child->may_refuse ? 0 : head_start_ms;
     neighbour_seek(rml, child, true);
 }
 
@@ -43,7 +46,7 @@ void watch_rerouted(struct rml *rml)
     TABLE_FOREACH (child, &rml->neighbours) {
         if (child->id < rml->self)
             continue;
-        child->watched = is_my_child(rml, child->id);
+        review(rml, child);
         if (!child->watched && (!child->linked || routes_is_lost(&rml->routes, child->id)))
             neighbour_forget(rml, child->id);
     }
@@ -57,11 +60,22 @@ static bool may_accuse(const struct rml *rml)
            (parent && parent->linked && parent->quiet_ms < DOUBT_PERIODS * rml->period_ms);
 }
 
+/* An orphan whose parent was out of reach for long had as long to reach the root. So it does not
+ * get the whole timeout again, and neither does each level below it. */
+static bool is_past_hope(const struct rml *rml, const struct neighbour *child)
+{
+    const struct rml_options *options = &rml->options;
+    return child->quiet_ms >= DOUBT_PERIODS * rml->period_ms &&
+           (uint64_t)child->head_start_ms + child->quiet_ms >=
+               (uint64_t)options->heartbeat_timeout_ms + options->connect_timeout_ms &&
+           !rml->host->answers(rml->arg, child->id);
+}
+
 static enum finding examine(const struct rml *rml, const struct neighbour *child)
 {
     if (neighbour_is_gone(child))
         return FINDING_EXITED;
-    if (child->quiet_ms >= child->allowance_ms)
+    if (child->quiet_ms >= rml->options.heartbeat_timeout_ms || is_past_hope(rml, child))
         return rml->host->answers(rml->arg, child->id) ? FINDING_HUNG : FINDING_UNREACHABLE;
     if (neighbour_is_silent(rml, child))
         return rml->host->answers(rml->arg, child->id) ? FINDING_STALLED : FINDING_SILENT;
@@ -75,11 +89,11 @@ static void watch_child(struct rml *rml, struct neighbour *child)
         child->quiet_ms = 0;
 
     enum finding finding = examine(rml, child);
-    if (finding == FINDING_UNKNOWN || finding == child->reported ||
-        child->reported >= FINDING_EXITED)
+    if (finding == FINDING_UNKNOWN || finding == child->reported)
         return;
     child->reported = finding;
-    membership_report(rml, child->id, finding, child->quiet_ms);
+    uint32_t quiet_ms = finding == FINDING_EXITED ? child->absent_ms : child->quiet_ms;
+    membership_report(rml, (struct report){child->id, finding, child->head_start_ms + quiet_ms});
 }
 
 void watch_tick(struct rml *rml)
