@@ -20,6 +20,7 @@ librollcall_la_LIBADD = libcore.la
 librollcall_la_LDFLAGS = -version-info 0:0:0 -export-symbols-regex '^rc_'
 
 check_PROGRAMS =
+check_LTLIBRARIES =
 TESTS = $(check_PROGRAMS)
 LDADD = libcore.la $(CMOCKA_LIBS)
 
@@ -32,5 +33,6 @@ include launch/files.am
 include launch/hosts/files.am
 include job/files.am
 include tests/launch/overlay.am
+include tests/sim/files.am
 include job/place/files.am
 include cli/files.am
