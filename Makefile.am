@@ -7,7 +7,10 @@ AM_CFLAGS = -std=c11 -pthread -fstack-protector-strong -fno-semantic-interpositi
 	-Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 
 include_HEADERS = include/rollcall.h
-EXTRA_DIST = LICENSE
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = rollcall.pc
+dist_man_MANS = man/rollcall.3
+EXTRA_DIST = LICENSE examples
 
 # The command carries the library inside it, so it runs from any prefix and loads one file less.
 noinst_LTLIBRARIES = libcore.la

@@ -34,5 +34,5 @@ AC_ARG_ENABLE([werror], AS_HELP_STRING([--enable-werror], [treat warnings as err
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
 AC_CONFIG_HEADERS([config.h])
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile rollcall.pc])
 AC_OUTPUT

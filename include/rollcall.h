@@ -230,10 +230,16 @@ typedef void rc_event_fn(rc_overlay *overlay, const rc_event *event, void *arg);
 
 /* Makes this process the root, and starts `command` (a NULL-ended argv, which must lead to
  * rc_join()) on each host. Exactly one of READY and FAILED follows, unless you close first.
- * With no hosts it touches no network. Returns NULL on failure. */
+ * A NULL `config` means the defaults. With no hosts it touches no network. Returns NULL on failure.
+ */
 rc_overlay *rc_launch(struct event_base *base, const rc_config *config, const rc_host *hosts,
                       size_t count, char *const *command, rc_event_fn *on_event, void *arg,
                       rc_error *error);
+
+/* For a program that is its own daemon: rc_launch() on a list such as "node[1-4]", of this
+ * executable with no arguments. Every host must have it at the same path. */
+rc_overlay *rc_launch_self(struct event_base *base, const rc_config *config, const char *hosts,
+                           rc_event_fn *on_event, void *arg, rc_error *error);
 
 /* Makes this process a daemon of the overlay that started it. It takes over stdin and stdout,
  * leaves /dev/null in their place, and blocks until its bootstrap has come. Call rc_listen() before
@@ -410,6 +416,18 @@ typedef struct {
 
 /* Root: what is known of a daemon, valid until the loop runs again. NULL for no such daemon. */
 const rc_daemon *rc_describe(rc_overlay *overlay, rc_id daemon);
+
+typedef struct {
+    rc_id peer;
+    const char *transport; /* "tcp", "rdma" or "tunnel" */
+    char address[46];      /* the peer's; "" in a tunnel */
+    uint32_t round_trip_us;
+    uint32_t silence_ms; /* an idle link carries a heartbeat a second */
+    size_t queued;       /* bytes that wait to be sent */
+} rc_link;
+
+/* This daemon's links as they are now, in an array that the caller frees. */
+rc_link *rc_links(const rc_overlay *overlay, size_t *count);
 
 /* `status` is RC_OK, whatever the attempts showed, or RC_ENDED. */
 typedef void rc_probe_fn(rc_overlay *overlay, rc_status status, const rc_attempt *attempts,

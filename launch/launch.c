@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "launch/overlay.h"
 #include "launch/launcher.h"
+#include "launch/overlay.h"
 #include "launch/roll.h"
 #include "launch/starter.h"
 
@@ -44,14 +44,14 @@ rc_overlay *rc_launch(struct event_base *base, const rc_config *config, const rc
                       size_t count, char *const *command, rc_event_fn *on_event, void *arg,
                       rc_error *error)
 {
-    bool here_only = !count || config->launcher == LAUNCHER_LOCAL;
+    bool only_here = config && (!count || config->launcher == LAUNCHER_LOCAL);
     if (!check_request(hosts, count, command, error) ||
-        (here_only && !check_filter_here(config->filter, error)))
+        (only_here && !check_filter_here(config->filter, error)))
         return NULL;
 
     rc_overlay *overlay = overlay_new(base, on_event, arg);
     overlay->size = (uint32_t)count + 1;
-    overlay->config = config_copy(config);
+    overlay->config = config ? config_copy(config) : rc_config_new();
     overlay->command = strings_copy(command);
     overlay_wire(overlay);
     overlay->roll = roll_new(overlay);
@@ -69,4 +69,23 @@ rc_overlay *rc_launch(struct event_base *base, const rc_config *config, const rc
     }
     overlay_free(overlay);
     return NULL;
+}
+
+rc_overlay *rc_launch_self(struct event_base *base, const rc_config *config, const char *hosts,
+                           rc_event_fn *on_event, void *arg, rc_error *error)
+{
+    rc_overlay *overlay = NULL;
+    rc_hosts *list = rc_hosts_new();
+    char *program = realpath("/proc/self/exe", NULL);
+    if (!program) {
+        rc_fail(error, "cannot find this program's own file: %s", strerror(errno));
+    } else if (rc_hosts_parse(list, hosts, error)) {
+        size_t count;
+        const rc_host *all = rc_hosts_all(list, &count);
+        overlay =
+            rc_launch(base, config, all, count, (char *[]){program, NULL}, on_event, arg, error);
+    }
+    free(program);
+    rc_hosts_free(list);
+    return overlay;
 }

@@ -43,7 +43,8 @@ static void schedule_tick(rc_overlay *overlay)
     timer_after(overlay->ticker, overlay->tick_ms);
 }
 
-/* Every timeout is a sum of these ticks, so time in which this process did not run is not counted. */
+/* Every timeout is a sum of these ticks, so time in which this process did not run is not counted.
+ */
 static void on_tick(void *arg)
 {
     rc_overlay *overlay = arg;
@@ -166,4 +167,9 @@ bool rc_is_lost(const rc_overlay *overlay, rc_id daemon)
 const rc_config *rc_settings(const rc_overlay *overlay)
 {
     return overlay->config;
+}
+
+rc_link *rc_links(const rc_overlay *overlay, size_t *count)
+{
+    return oob_links(overlay->oob, count);
 }

@@ -23,6 +23,7 @@ struct link {
     bool busy; /* in on_ready(), which then frees a link that was closed */
 
     rc_reader arrived;
+    uint32_t arrived_ms;
     uint8_t header[FRAME_HEADER_SIZE];
     struct frame *incoming;
     size_t filled; /* of the header, then of the frame */
@@ -178,6 +179,7 @@ static int receive(struct link *link, bool readable)
             return LINK_HUNG_UP;
         if (count < 0 && errno != EAGAIN)
             return errno;
+        link->arrived_ms = clock_ms();
         link->arrived = rc_read((rc_bytes){link->commons->arrivals, (size_t)MAX(count, 0)});
     }
     int error = link->stage < RC_DIAL_SECURED ? shake_hands(link) : 0;
@@ -264,4 +266,20 @@ struct claim link_claim(const struct link *link)
 struct pipe_info link_inspect(const struct link *link)
 {
     return link->pipe->ops->inspect(link->pipe);
+}
+
+rc_link link_describe(const struct link *link, rc_id peer)
+{
+    struct pipe_info info = link_inspect(link);
+    rc_link described = {.peer = peer,
+                         .transport = link->pipe->ops->name,
+                         .round_trip_us = info.round_trip_us,
+                         .silence_ms = clock_ms() - link->arrived_ms,
+                         .queued = link->outgoing.size - link->sent};
+    if (info.remote.family)
+        address_format(&info.remote, described.address);
+    for (enum lane lane = 0; lane < LANES; lane++)
+        for (size_t i = 0; i < link->lanes[lane].count; i++)
+            described.queued += ((const struct frame *)queue_at(&link->lanes[lane], i))->size;
+    return described;
 }

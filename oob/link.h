@@ -39,5 +39,6 @@ void link_send(struct link *link, struct frame *frame);
 rc_dial link_stage(const struct link *link); /* no answer, connected or secured */
 struct claim link_claim(const struct link *link);
 struct pipe_info link_inspect(const struct link *link);
+rc_link link_describe(const struct link *link, rc_id peer);
 
 #endif

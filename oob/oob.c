@@ -144,6 +144,18 @@ bool oob_answers(const struct oob *oob, rc_id id)
                     (peer->dialer && dialer_is_answered(peer->dialer)));
 }
 
+rc_link *oob_links(const struct oob *oob, size_t *count)
+{
+    rc_link *links = zeroes(oob ? oob->peers.count : 0, sizeof *links);
+    *count = 0;
+    const struct peer *peer;
+    if (oob)
+        TABLE_FOREACH (peer, &oob->peers)
+            if (peer->link)
+                links[(*count)++] = link_describe(peer->link, peer->id);
+    return links;
+}
+
 static bool open_port(struct oob *oob, rc_error *error)
 {
     struct interface_filter filter = oob->options.filter;

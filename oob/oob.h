@@ -48,6 +48,8 @@ void oob_drop(struct oob *oob, rc_id id);
 void oob_send(struct oob *oob, rc_id id, struct frame *frame); /* dropped without a link */
 bool oob_answers(const struct oob *oob, rc_id id);             /* on its link, or to a dial */
 
+rc_link *oob_links(const struct oob *oob, size_t *count); /* see rc_links() */
+
 /* Makes a link of a pipe that the transport did not make. One end gives the peer's id, and the
  * other passes RC_NOBODY. */
 void oob_adopt(struct oob *oob, struct pipe *pipe, rc_id peer);

@@ -18,6 +18,7 @@ struct pipe_ops {
     ssize_t (*write)(struct pipe *pipe, const void *data, size_t size);
     struct pipe_info (*inspect)(struct pipe *pipe);
     void (*close)(struct pipe *pipe); /* frees it; allowed within `ready` */
+    const char *name;
 };
 
 struct pipe {

@@ -84,7 +84,7 @@ static void on_ready(evutil_socket_t fd, short what, void *arg)
 
 static struct tcp_pipe *new_pipe(struct event_base *base, int fd)
 {
-    static const struct pipe_ops ops = {tcp_read, tcp_write, tcp_inspect, tcp_close};
+    static const struct pipe_ops ops = {tcp_read, tcp_write, tcp_inspect, tcp_close, "tcp"};
     set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
     set_option(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, UNSENT_LIMIT);
     struct tcp_pipe *tcp = zeroes(1, sizeof *tcp);

@@ -63,7 +63,8 @@ static void on_wake(void *arg)
 struct pipe *tunnel_new(struct event_base *base, void (*carry)(void *arg, rc_bytes bytes),
                         void *arg)
 {
-    static const struct pipe_ops ops = {tunnel_read, tunnel_write, tunnel_inspect, tunnel_close};
+    static const struct pipe_ops ops = {tunnel_read, tunnel_write, tunnel_inspect, tunnel_close,
+                                        "tunnel"};
     struct tunnel *tunnel = zeroes(1, sizeof *tunnel);
     tunnel->pipe.ops = &ops;
     tunnel->carry = carry;

@@ -225,6 +225,17 @@ static void a_full_queue_says_so_and_an_event_follows(void **state)
     assert_int_equal(rc_send(root->overlay, 3, TAG_REPLY, NOTHING), RC_OK);
 }
 
+static void the_root_has_links_with_its_children_alone(void **state)
+{
+    size_t count;
+    rc_link *links = rc_links(((struct root *)*state)->overlay, &count);
+    assert_int_equal(count, 2);
+    assert_int_equal(links[0].peer * links[1].peer, 2);
+    assert_string_equal(links[0].transport, "tcp");
+    assert_string_equal(links[0].address, "127.0.0.1");
+    free(links);
+}
+
 static void bad_sends_are_refused(void **state)
 {
     rc_overlay *overlay = ((struct root *)*state)->overlay;
@@ -313,6 +324,7 @@ int main(int argc, char **argv)
         cmocka_unit_test_setup_teardown(a_broadcast_reaches_every_daemon, start, stop),
         cmocka_unit_test_setup_teardown(a_large_message_crosses_between_two_leaves, start, stop),
         cmocka_unit_test_setup_teardown(a_full_queue_says_so_and_an_event_follows, start, stop),
+        cmocka_unit_test_setup_teardown(the_root_has_links_with_its_children_alone, start, stop),
         cmocka_unit_test_setup_teardown(bad_sends_are_refused, start, stop),
         cmocka_unit_test_setup_teardown(a_loss_fails_the_open_collective_and_the_next_one_works,
                                         start, stop),
