@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I build-aux
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include \
-	$(EVENT_CFLAGS) $(OPENSSL_CFLAGS) $(JANSSON_CFLAGS) $(HWLOC_CFLAGS)
+	$(EVENT_CFLAGS) $(OPENSSL_CFLAGS) $(JANSSON_CFLAGS) $(HWLOC_CFLAGS) $(RDMA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -fstack-protector-strong -fno-semantic-interposition \
 	-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wvla -Wundef \
 	-Wstrict-prototypes -Wmissing-prototypes $(WERROR)
@@ -32,6 +32,7 @@ include routed/files.am
 include rml/files.am
 include grpcomm/files.am
 include oob/files.am
+include oob/rdma/files.am
 include launch/files.am
 include launch/hosts/files.am
 include job/files.am

@@ -30,6 +30,13 @@ AC_ARG_ENABLE([static-command], AS_HELP_STRING([--enable-static-command],
     has to be rebuilt for their security updates]))
 AM_CONDITIONAL([STATIC_COMMAND], [test "$enable_static_command" = yes])
 
+AC_ARG_WITH([rdma], AS_HELP_STRING([--without-rdma], [leave out --transport rdma]))
+AS_IF([test "$with_rdma" != no], [PKG_CHECK_MODULES([RDMA], [librdmacm libibverbs], [with_rdma=yes], [
+    AS_IF([test "$with_rdma" = yes], [AC_MSG_ERROR([librdmacm or libibverbs was not found])])
+    AC_MSG_NOTICE([rdma-core was not found: there will be no --transport rdma])])])
+AM_CONDITIONAL([WITH_RDMA], [test "$with_rdma" = yes])
+AM_COND_IF([WITH_RDMA], [AC_DEFINE([HAVE_RDMA], [1], [Whether links can use RDMA.])])
+
 AC_ARG_ENABLE([werror], AS_HELP_STRING([--enable-werror], [treat warnings as errors]))
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 

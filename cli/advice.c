@@ -1,4 +1,5 @@
 /* For each cause, what it means and the one thing to try. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -11,6 +12,11 @@
 static bool uses(rc_overlay *overlay, const char *launcher)
 {
     return !strcasecmp(rc_config_get(rc_settings(overlay), "launcher"), launcher);
+}
+
+static bool uses_rdma(rc_overlay *overlay)
+{
+    return !strcasecmp(rc_config_get(rc_settings(overlay), "transport"), "rdma");
 }
 
 static const char *on_failed_login(rc_overlay *overlay, const char *words)
@@ -82,6 +88,30 @@ static char *on_firewall(rc_overlay *overlay, const char *doing, const char *hos
     return advice;
 }
 
+static char *on_blocked_rdma(rc_overlay *overlay, const char *fate, const char *hosts)
+{
+    return rc_format(
+        "RDMA connections between %s and %s are %s.\n"
+        "Test the fabric (rping); RoCE needs UDP port 4791 open. Or use --transport tcp.",
+        name_of(overlay, RC_ROOT), hosts, fate);
+}
+
+static const char *on_shortage(rc_overlay *overlay, const rc_daemon *daemon)
+{
+    for (size_t i = 0; i < daemon->attempt_count; i++) {
+        const rc_attempt *attempt = &daemon->attempts[i];
+        if (attempt->from != daemon->id)
+            continue;
+        if (attempt->error == EMFILE)
+            return "Raise the limit on open files there (ulimit -n).";
+        if (attempt->error == ENOMEM && uses_rdma(overlay))
+            return "It may lock too little memory for RDMA. Raise the limit that a login gets "
+                   "there\n"
+                   "(ulimit -l; memlock in /etc/security/limits.conf).";
+    }
+    return "Look in that host's log for what it has run out of (dmesg).";
+}
+
 static char *on_no_route(rc_overlay *overlay, const rc_daemon *daemon, const char *hosts)
 {
     const char *head = name_of(overlay, RC_ROOT);
@@ -124,6 +154,13 @@ static const char *fixed_advice(rc_overlay *overlay, const rc_daemon *daemon)
         return "Install this version there, or say where all hosts have it (--prefix DIR).";
     case RC_CAUSE_DAEMON_EXITED:
         return on_exit_of_daemon(daemon);
+    case RC_CAUSE_NO_RDMA:
+        return strstr(daemon->words, "rdma-core")
+                   ? "Install rdma-core there, and a Rollcall that was built with it."
+                   : "Give it an active RDMA port with an IP address (rdma link, ip address).\n"
+                     "Or use --transport tcp.";
+    case RC_CAUSE_OUT_OF_RESOURCES:
+        return on_shortage(overlay, daemon);
     case RC_CAUSE_HUNG:
         return "See whether the daemon is stopped, or the host is swapping (ps, vmstat).";
     case RC_CAUSE_UNREACHABLE:
@@ -137,9 +174,11 @@ char *advice_for(rc_overlay *overlay, const rc_daemon *daemon, const char *hosts
 {
     switch (daemon->cause) {
     case RC_CAUSE_FIREWALL_DROP:
-        return on_firewall(overlay, "dropping", hosts);
+        return uses_rdma(overlay) ? on_blocked_rdma(overlay, "not answered", hosts)
+                                  : on_firewall(overlay, "dropping", hosts);
     case RC_CAUSE_FIREWALL_REJECT:
-        return on_firewall(overlay, "rejecting", hosts);
+        return uses_rdma(overlay) ? on_blocked_rdma(overlay, "rejected", hosts)
+                                  : on_firewall(overlay, "rejecting", hosts);
     case RC_CAUSE_NO_ROUTE:
         return on_no_route(overlay, daemon, hosts);
     case RC_CAUSE_MTU:

@@ -20,6 +20,11 @@ static const struct {
 #else
     {"pmix", false},
 #endif
+#ifdef HAVE_RDMA
+    {"rdma", true},
+#else
+    {"rdma", false},
+#endif
 };
 
 #define FEATURES (sizeof features / sizeof *features)

@@ -1,6 +1,7 @@
 /* The words of a failure: which hosts, what was seen, and then advice.c's one thing to try. */
 #include "report.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -20,6 +21,8 @@ const char *report_outcome(const rc_attempt *attempt)
         [RC_DIAL_SECURED] = "only small packets passed",
         [RC_DIAL_LINKED] = "works",
     };
+    if (attempt->outcome == RC_DIAL_REFUSED && attempt->error == ECONNABORTED)
+        return "rejected by what listens there";
     return attempt->outcome == RC_DIAL_ERROR ? strerror(attempt->error) : words[attempt->outcome];
 }
 
@@ -115,6 +118,8 @@ static void print_no_link(FILE *to, const rc_daemon *daemon)
         fputs("connections were turned away", to);
     else if (daemon->cause == RC_CAUSE_NO_ROUTE)
         fputs("no address leads to the other side", to);
+    else if (daemon->cause == RC_CAUSE_OUT_OF_RESOURCES)
+        fputs("it cannot open a connection", to);
     else
         fprintf(to, "no connection got through in %u s", seconds_waited(daemon));
 }
@@ -139,6 +144,8 @@ static void print_what_was_seen(FILE *to, rc_overlay *overlay, const rc_daemon *
         fprintf(to, "The host answers, but its daemon (pid %d) does not", daemon->pid);
     else if (daemon->cause == RC_CAUSE_UNREACHABLE)
         fputs("The host has stopped answering altogether", to);
+    else if (daemon->cause == RC_CAUSE_NO_RDMA)
+        fputs("The login worked, but the daemon cannot use RDMA", to);
     else if (!daemon->pid)
         fprintf(to, "The login has started no daemon in %u s", seconds_waited(daemon));
     else if (!*daemon->contact)
@@ -242,10 +249,22 @@ void report_failures(FILE *to, rc_overlay *overlay)
     print_paragraphs(to, overlay, false);
 }
 
+static void print_fault_of_root(FILE *to, rc_overlay *overlay, const char *reason)
+{
+    const rc_daemon *root = rc_describe(overlay, RC_ROOT);
+    char *advice = advice_for(overlay, root, root->host);
+    fprintf(to, "rollcall: %s - %s\n", root->host, reason);
+    print_attempts(to, overlay, root);
+    print_lines(to, "  ", advice);
+    free(advice);
+}
+
 void report_launch(FILE *to, rc_overlay *overlay, const char *reason, const char *ending)
 {
     print_paragraphs(to, overlay, !reason);
-    if (reason)
+    if (reason && rc_describe(overlay, RC_ROOT)->cause)
+        print_fault_of_root(to, overlay, reason);
+    else if (reason)
         fprintf(to, "rollcall: %s\n", reason);
     uint32_t up = 0;
     for (rc_id id = 1; id < rc_size(overlay); id++) {

@@ -66,9 +66,10 @@ static json_t *failure_json(rc_overlay *overlay, const rc_daemon *daemon)
 json_t *report_json(rc_overlay *overlay)
 {
     json_t *failures = json_array();
-    for (rc_id id = 1; id < rc_size(overlay); id++) {
+    bool root_failed = rc_describe(overlay, RC_ROOT)->cause;
+    for (rc_id id = RC_ROOT; id < rc_size(overlay); id++) {
         const rc_daemon *daemon = rc_describe(overlay, id);
-        if (daemon->cause || report_is_awaited(daemon))
+        if (daemon->cause || (report_is_awaited(daemon) && !root_failed))
             json_array_append_new(failures, failure_json(overlay, daemon));
     }
     return json_pack("{s:o, s:i}", "failures", failures, "daemons", (int)rc_size(overlay) - 1);

@@ -361,6 +361,8 @@ typedef enum {
     RC_CAUSE_MTU,
     RC_CAUSE_HUNG,
     RC_CAUSE_UNREACHABLE,
+    RC_CAUSE_NO_RDMA,
+    RC_CAUSE_OUT_OF_RESOURCES, /* to open a connection with. Even the root can have this one */
 } rc_cause;
 
 const char *rc_cause_name(rc_cause cause); /* "firewall-drop" */

@@ -24,6 +24,8 @@ const char *rc_cause_name(rc_cause cause)
         [RC_CAUSE_MTU] = "mtu",
         [RC_CAUSE_HUNG] = "hung",
         [RC_CAUSE_UNREACHABLE] = "unreachable",
+        [RC_CAUSE_NO_RDMA] = "no-rdma",
+        [RC_CAUSE_OUT_OF_RESOURCES] = "out-of-resources",
     };
     return names[(size_t)cause < COUNT_OF(names) ? cause : RC_CAUSE_NONE];
 }
@@ -78,11 +80,18 @@ static unsigned outcomes(const rc_daemon *daemon, rc_id from, rc_id to)
     return seen;
 }
 
+bool is_fault_of_root(const rc_daemon *daemon)
+{
+    return outcomes(daemon, RC_ROOT, daemon->id) & BIT(RC_DIAL_ERROR);
+}
+
 /* Judged by the way to the root, since the parent may have a fault of its own. */
 rc_cause cause_of_no_link(const rc_daemon *daemon)
 {
     unsigned up = outcomes(daemon, daemon->id, RC_ROOT);
     unsigned down = outcomes(daemon, RC_ROOT, daemon->id);
+    if (up & BIT(RC_DIAL_ERROR))
+        return RC_CAUSE_OUT_OF_RESOURCES;
     if ((up | down) & BIT(RC_DIAL_SECURED))
         return RC_CAUSE_MTU;
     if ((up | down) & (BIT(RC_DIAL_REFUSED) | BIT(RC_DIAL_PROHIBITED)))

@@ -17,6 +17,9 @@ rc_cause cause_of_ended_login(const rc_config *config, const char *program, int 
 /* sshd does this when too many logins are pending, so it is worth another try. */
 bool was_dropped_before_banner(const char *words);
 
+/* The root could not even dial it, so nothing can be said against the daemon. */
+bool is_fault_of_root(const rc_daemon *daemon);
+
 /* A daemon that answers on its channel and has no link. */
 rc_cause cause_of_no_link(const rc_daemon *daemon);
 

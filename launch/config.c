@@ -4,6 +4,7 @@
 #include <strings.h>
 #include <wordexp.h>
 
+#include "oob/rdma/rdma.h"
 #include "wire/basics.h"
 
 #define MAX_VALUE 2048
@@ -116,6 +117,16 @@ static bool set_ports(rc_config *config, const char *value, rc_error *error)
     return true;
 }
 
+static bool set_transport(rc_config *config, const char *value, rc_error *error)
+{
+    static const char *const names[] = {"tcp", "rdma"};
+    size_t index;
+    if (!is_one_of(value, names, COUNT_OF(names), &index))
+        return rc_fail(error, "use tcp or rdma");
+    config->rdma = index;
+    return true;
+}
+
 static bool set_tunnel(rc_config *config, const char *value, rc_error *error)
 {
     return rc_parse_switch(value, &config->tunnel) || rc_fail(error, "use yes or no");
@@ -157,6 +168,7 @@ static const struct {
     {{"if-include", "LIST", "", "use only these interfaces (names, globs, CIDR)"}, set_if_include},
     {{"if-exclude", "LIST", "", "do not use these interfaces"}, set_if_exclude},
     {{"ports", "LOW-HIGH", "", "listen on a port in this range"}, set_ports},
+    {{"transport", "NAME", "tcp", "what links run over: tcp or rdma"}, set_transport},
     {{"tunnel", NULL, "no", "go through the login where no link can be made"}, set_tunnel},
     {{"launch-timeout", "SECONDS", "30", "wait for a login with no sign of life"},
      set_launch_timeout},
@@ -261,11 +273,29 @@ rc_config *config_copy(const rc_config *config)
     return copy;
 }
 
+const struct transport *config_open_transport(const rc_config *config, rc_error *error)
+{
+    return config->rdma ? rdma_transport_open(error) : &tcp_transport;
+}
+
+static void vet_interfaces(const rc_config *config, struct interfaces *found)
+{
+    const struct transport *transport = config_open_transport(config, NULL);
+    if (transport) {
+        transport->vet(transport, found);
+        transport->close(transport);
+        return;
+    }
+    for (size_t i = 0; i < found->count && found->at[i].standing < STANDING_UNUSED; i++)
+        found->at[i].standing = STANDING_NO_RDMA;
+}
+
 rc_interface *rc_interfaces(const rc_config *config, size_t *count, rc_error *error)
 {
     struct interfaces found;
     if (!interfaces_find(&found, config->filter, error))
         return NULL;
+    vet_interfaces(config, &found);
     rc_interface *list = zeroes(found.count, sizeof *list);
     for (size_t i = 0; i < found.count; i++)
         interfaces_describe(&found.at[i], &list[i]);

@@ -6,6 +6,7 @@
 #include "launch/overlay.h"
 #include "launch/roll.h"
 #include "launch/starter.h"
+#include "oob/rdma/rdma.h"
 
 static bool check_request(const rc_host *hosts, size_t count, char *const *command, rc_error *error)
 {
@@ -30,6 +31,18 @@ static bool check_filter_here(struct interface_filter filter, rc_error *error)
     return valid;
 }
 
+static bool blame_rdma_here(rc_error *error)
+{
+    char name[256] = "";
+    gethostname(name, sizeof name - 1);
+    return error && rc_fail(error, "%s cannot use --transport rdma: %s", name, error->text);
+}
+
+static bool listen_here(rc_overlay *overlay, rc_error *error)
+{
+    return overlay_listen(overlay, error) || (overlay->config->rdma && blame_rdma_here(error));
+}
+
 static bool make_key(rc_overlay *overlay, rc_error *error)
 {
     uint8_t key[KEY_SIZE];
@@ -48,6 +61,10 @@ rc_overlay *rc_launch(struct event_base *base, const rc_config *config, const rc
     if (!check_request(hosts, count, command, error) ||
         (only_here && !check_filter_here(config->filter, error)))
         return NULL;
+    if (config->rdma && !rdma_is_built(error)) {
+        blame_rdma_here(error);
+        return NULL;
+    }
 
     rc_overlay *overlay = overlay_new(base, on_event, arg);
     overlay->size = (uint32_t)count + 1;
@@ -62,7 +79,7 @@ rc_overlay *rc_launch(struct event_base *base, const rc_config *config, const rc
 
     for (size_t i = 0; i < count; i++)
         starter_add(overlay->starter, (rc_id)i + 1, &hosts[i]);
-    if (make_key(overlay, error) && overlay_listen(overlay, error)) {
+    if (make_key(overlay, error) && listen_here(overlay, error)) {
         starter_begin(overlay->starter, 0);
         if (tls_prepare(overlay->tls, error))
             return overlay;

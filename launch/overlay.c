@@ -101,10 +101,14 @@ void overlay_wire(rc_overlay *overlay)
 bool overlay_listen(rc_overlay *overlay, rc_error *error)
 {
     const rc_config *config = overlay->config;
+    overlay->transport = config_open_transport(config, error);
+    if (!overlay->transport)
+        return false;
+    bool loopback_only = config->launcher == LAUNCHER_LOCAL && !config->rdma;
     struct oob_options options = {.self = overlay->self,
-                                  .transport = &tcp_transport,
+                                  .transport = overlay->transport,
                                   .filter = config->filter,
-                                  .loopback_only = config->launcher == LAUNCHER_LOCAL,
+                                  .loopback_only = loopback_only,
                                   .low_port = config->low_port,
                                   .high_port = config->high_port,
                                   .connect_timeout_ms = config->connect_timeout_ms};
@@ -119,6 +123,8 @@ void overlay_free(rc_overlay *overlay)
     overlay->ended = true;
     grpcomm_free(overlay->grpcomm);
     oob_free(overlay->oob);
+    if (overlay->transport)
+        overlay->transport->close(overlay->transport);
     starter_free(overlay->starter);
     upstream_free(overlay->upstream);
     roll_free(overlay->roll);

@@ -21,6 +21,7 @@ struct rc_overlay {
     char **command; /* of a daemon */
 
     struct tls *tls;
+    const struct transport *transport;
     struct oob *oob; /* NULL for a root with no hosts */
     struct rml *rml;
     struct grpcomm *grpcomm;

@@ -90,9 +90,11 @@ static void take_unfit(struct entry *entry, struct note *note)
 {
     if (!entry_is_pending(entry))
         return;
-    bool no_route = rc_get_u8(&note->body) == RC_CAUSE_NO_ROUTE;
+    rc_cause cause = rc_get_u8(&note->body);
+    if (cause != RC_CAUSE_NO_ROUTE && cause != RC_CAUSE_NO_RDMA)
+        cause = RC_CAUSE_DAEMON_EXITED;
     replace_text(&entry->words, rc_get_string(&note->body));
-    entry_fail(entry, no_route ? RC_CAUSE_NO_ROUTE : RC_CAUSE_DAEMON_EXITED, true);
+    entry_fail(entry, cause, true);
 }
 
 static void replace_attempts(struct entry *entry, rc_id from, rc_id to, const rc_attempt *fresh,
@@ -111,19 +113,6 @@ static void replace_attempts(struct entry *entry, rc_id from, rc_id to, const rc
     entry->shown.attempt_count = count;
 }
 
-/* Out of descriptors, the root can link with nobody, and no other host is at fault. */
-static void check_own_attempts(struct roll *roll, const rc_attempt *attempts, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (attempts[i].from == RC_ROOT && attempts[i].outcome == RC_DIAL_ERROR) {
-            rc_error error;
-            rc_fail(&error, "the launcher cannot open a connection: %s",
-                    strerror(attempts[i].error));
-            roll_end(roll, error.text);
-        }
-    }
-}
-
 /* They are kept with the child, whichever end made them. */
 static void take_attempts(struct roll *roll, struct note *note)
 {
@@ -137,7 +126,6 @@ static void take_attempts(struct roll *roll, struct note *note)
     size_t count;
     rc_attempt *attempts = rc_get_attempts(&note->body, &count);
     replace_attempts(entry, note->from, to, attempts, count);
-    check_own_attempts(roll, attempts, count);
     free(attempts);
 
     if (note->from > to && !has_connected(entry, to))

@@ -64,12 +64,27 @@ static void try_remedies(struct entry *entry)
     }
 }
 
+/* Out of descriptors or of lockable memory, the root can link with nobody else either. */
+static void blame_root(const struct entry *witness)
+{
+    struct entry *root = &witness->roll->entries[RC_ROOT];
+    size_t size = witness->shown.attempt_count * sizeof *root->attempts;
+    root->shown.attempts = root->attempts = memcpy(zeroes(1, size), witness->attempts, size);
+    root->shown.attempt_count = witness->shown.attempt_count;
+    root->shown.cause = RC_CAUSE_OUT_OF_RESOURCES;
+    roll_end(witness->roll, "the launcher cannot open a connection");
+}
+
 static void judge_link(struct entry *entry)
 {
     const rc_config *config = entry->roll->overlay->config;
     try_remedies(entry);
-    if (entry->shown.waited_ms >= config->connect_timeout_ms ||
-        (is_hopeless(entry) && !config->tunnel))
+    if (entry->shown.waited_ms < config->connect_timeout_ms &&
+        (!is_hopeless(entry) || config->tunnel))
+        return;
+    if (is_fault_of_root(&entry->shown))
+        blame_root(entry);
+    else
         entry_fail(entry, cause_of_no_link(&entry->shown), false);
 }
 
@@ -83,6 +98,10 @@ static void judge_silence(struct entry *entry)
         dial_from_root(entry);
     if (entry->unheard_ms < timeout_ms)
         return;
+    if (entry_is_pending(entry) && is_fault_of_root(&entry->shown)) {
+        blame_root(entry);
+        return;
+    }
     rc_cause cause = cause_of_silence(&entry->shown);
     if (entry->shown.silent)
         cause = entry->answers ? RC_CAUSE_HUNG : RC_CAUSE_UNREACHABLE;

@@ -66,15 +66,26 @@ static void prefer_login_address(const struct upstream *upstream)
     free(client);
 }
 
+static rc_cause cause_of_unfitness(const rc_overlay *overlay)
+{
+    struct interfaces interfaces;
+    if (!overlay->transport)
+        return RC_CAUSE_NO_RDMA;
+    if (!interfaces_find(&interfaces, overlay->config->filter, NULL))
+        return RC_CAUSE_DAEMON_EXITED;
+    bool has_address = interfaces_offer(&interfaces, &(struct contact){0}, NULL);
+    overlay->transport->vet(overlay->transport, &interfaces);
+    bool can_use_one = interfaces_offer(&interfaces, &(struct contact){0}, NULL);
+    free(interfaces.at);
+    if (can_use_one)
+        return RC_CAUSE_DAEMON_EXITED;
+    return has_address ? RC_CAUSE_NO_RDMA : RC_CAUSE_NO_ROUTE;
+}
+
 static void report_unfit(struct upstream *upstream)
 {
-    const rc_config *config = upstream->overlay->config;
-    struct interfaces interfaces = {0};
-    bool no_address = interfaces_find(&interfaces, config->filter, NULL) &&
-                      !interfaces_offer(&interfaces, &(struct contact){0}, NULL);
-    free(interfaces.at);
     rc_buf body = {0};
-    rc_put_u8(&body, no_address ? RC_CAUSE_NO_ROUTE : RC_CAUSE_DAEMON_EXITED);
+    rc_put_u8(&body, (uint8_t)cause_of_unfitness(upstream->overlay));
     rc_put_string(&body, upstream->error.text);
     overlay_tell_root(upstream->overlay, NOTE_UNFIT, &body);
 }
@@ -134,8 +145,8 @@ static void take_introduction(rc_overlay *overlay, struct note *note)
 {
     rc_id id = rc_get_u32(&note->body);
     const char *contact = rc_get_string(&note->body);
-    bool for_me =
-        note->to == overlay->self || id == tree_parent(&rml_routes(overlay->rml)->tree, overlay->self);
+    bool for_me = note->to == overlay->self ||
+                  id == tree_parent(&rml_routes(overlay->rml)->tree, overlay->self);
     if (!for_me || id >= overlay->size || id == overlay->self)
         return;
     oob_learn(overlay->oob, id, contact);

@@ -111,7 +111,7 @@ bool callers_listen(struct oob *oob, struct contact *contact, rc_error *error)
     for (uint32_t i = 0; i < ports && !oob->listener; i++) {
         /* Daemons that share a host start at different ports. */
         at.port = (uint16_t)(options->low_port + (options->self + i) % ports);
-        oob->listener = options->transport->listen(oob->commons.base, &at);
+        oob->listener = options->transport->listen(options->transport, oob->commons.base, &at);
         if (!oob->listener && errno != EADDRINUSE)
             break;
     }

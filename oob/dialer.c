@@ -44,6 +44,8 @@ static void record(struct attempt *attempt, rc_dial outcome, int error)
 
 static rc_dial explain(const struct attempt *attempt, rc_dial stage, int error)
 {
+    if (error == ECONNABORTED)
+        return RC_DIAL_REFUSED;
     if (stage != RC_DIAL_NO_ANSWER)
         return stage == RC_DIAL_SECURED ? RC_DIAL_CONNECTED : RC_DIAL_STRANGER;
     bool prompt = attempt->dialer->age_ms - attempt->first_ms < PROMPT_MS ||
@@ -57,11 +59,17 @@ static rc_dial explain(const struct attempt *attempt, rc_dial stage, int error)
     case EPERM:
         return RC_DIAL_PROHIBITED;
     case ENETUNREACH:
+    case ENETDOWN:
+    case EHOSTDOWN:
     case EADDRNOTAVAIL:
     case EAFNOSUPPORT:
         return RC_DIAL_NO_ROUTE;
     case ETIMEDOUT:
         return RC_DIAL_NO_ANSWER;
+    case ECONNRESET:
+    case EPIPE:
+    case LINK_HUNG_UP:
+        return RC_DIAL_STRANGER;
     default:
         return RC_DIAL_ERROR;
     }
@@ -96,8 +104,9 @@ static void dial(struct attempt *attempt)
 {
     struct oob *oob = attempt->dialer->oob;
     hang_up(attempt);
-    struct pipe *pipe =
-        oob->options.transport->dial(oob->commons.base, &attempt->candidate.endpoint);
+    const struct transport *transport = oob->options.transport;
+    struct pipe *pipe = transport->dial(transport, oob->commons.base, &attempt->candidate.endpoint,
+                                        &oob->interfaces);
     int error = errno;
     if (pipe)
         attempt->meeting = meeting_new(oob, pipe, attempt->dialer->claim, on_over, attempt);

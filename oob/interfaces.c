@@ -12,10 +12,12 @@
 
 static const char *const reasons[] = {
     [STANDING_ORDINARY] = "up",
+    [STANDING_FAR] = "its RDMA device is near other CPUs, so tried later",
     [STANDING_LINK_LOCAL] = "link-local, so tried after the others",
     [STANDING_VIRTUAL] = "for containers or VMs, so tried last",
     [STANDING_LOOPBACK] = "loopback, and there is nothing else",
     [STANDING_UNUSED] = "loopback",
+    [STANDING_NO_RDMA] = "no active RDMA port",
     [STANDING_NO_CARRIER] = "no carrier",
     [STANDING_DOWN] = "down",
     [STANDING_NOT_INCLUDED] = "not in --if-include",
@@ -111,6 +113,13 @@ static void insert_ranked(struct interfaces *found, struct local_address local)
     for (; place && found->at[place - 1].standing > local.standing; place--)
         found->at[place] = found->at[place - 1];
     found->at[place] = local;
+}
+
+void interfaces_rerank(struct interfaces *interfaces)
+{
+    size_t count = interfaces->count;
+    for (interfaces->count = 0; interfaces->count < count;)
+        insert_ranked(interfaces, interfaces->at[interfaces->count]);
 }
 
 bool interfaces_find(struct interfaces *found, struct interface_filter filter, rc_error *error)

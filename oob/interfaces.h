@@ -12,10 +12,12 @@ struct interface_filter {
 /* Best first. From STANDING_UNUSED on, an address is not offered. */
 enum standing {
     STANDING_ORDINARY,
+    STANDING_FAR,
     STANDING_LINK_LOCAL,
     STANDING_VIRTUAL,
     STANDING_LOOPBACK,
     STANDING_UNUSED,
+    STANDING_NO_RDMA,
     STANDING_NO_CARRIER,
     STANDING_DOWN,
     STANDING_NOT_INCLUDED,
@@ -37,6 +39,7 @@ bool interface_list_check(const char *list, rc_error *error);
 bool interface_is_virtual(const char *name); /* a bridge of containers or VMs, by its name */
 
 bool interfaces_find(struct interfaces *found, struct interface_filter filter, rc_error *error);
+void interfaces_rerank(struct interfaces *interfaces); /* after standings have changed */
 
 /* Fills in the addresses to offer. Fails, and lists what there is, if there are none. */
 bool interfaces_offer(const struct interfaces *interfaces, struct contact *contact,

@@ -162,8 +162,10 @@ static bool open_port(struct oob *oob, rc_error *error)
     struct contact contact;
     if (oob->options.loopback_only)
         filter = (struct interface_filter){.include = "127.0.0.1", .exclude = ""};
-    if (!interfaces_find(&oob->interfaces, filter, error) ||
-        !interfaces_offer(&oob->interfaces, &contact, error) ||
+    if (!interfaces_find(&oob->interfaces, filter, error))
+        return false;
+    oob->options.transport->vet(oob->options.transport, &oob->interfaces);
+    if (!interfaces_offer(&oob->interfaces, &contact, error) ||
         !callers_listen(oob, &contact, error))
         return false;
     oob->contact = contact_format(&contact);

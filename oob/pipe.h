@@ -4,6 +4,7 @@
 
 #include "wire/contact.h"
 
+struct interfaces;
 struct pipe;
 
 struct pipe_info {
@@ -42,11 +43,17 @@ struct listener {
     void *owner;
 };
 
-/* Both return NULL with errno on failure. */
+/* listen and dial return NULL with errno on failure. A dial ends with ECONNREFUSED if nobody
+ * listens, and with ECONNABORTED if whoever listens will not take it. */
 struct transport {
     /* Port 0 picks one. Either way, at->port is the port afterwards. */
-    struct listener *(*listen)(struct event_base *base, struct endpoint *at);
-    struct pipe *(*dial)(struct event_base *base, const struct endpoint *to);
+    struct listener *(*listen)(const struct transport *transport, struct event_base *base,
+                               struct endpoint *at);
+    struct pipe *(*dial)(const struct transport *transport, struct event_base *base,
+                         const struct endpoint *to, const struct interfaces *ours);
+    /* Lowers the standing of addresses that it cannot use, or not as well. */
+    void (*vet)(const struct transport *transport, struct interfaces *interfaces);
+    void (*close)(const struct transport *transport); /* after its pipes and its listener */
 };
 
 extern const struct transport tcp_transport;

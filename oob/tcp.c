@@ -101,8 +101,10 @@ static int new_socket(const struct endpoint *endpoint)
     return socket(endpoint->address.family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
 
-static struct pipe *tcp_dial(struct event_base *base, const struct endpoint *to)
+static struct pipe *tcp_dial(const struct transport *transport, struct event_base *base,
+                             const struct endpoint *to, const struct interfaces *ours)
 {
+    (void)transport, (void)ours;
     int fd = new_socket(to);
     if (fd < 0)
         return NULL;
@@ -149,8 +151,10 @@ static void close_listener(struct listener *listener)
     free(tcp);
 }
 
-static struct listener *tcp_listen(struct event_base *base, struct endpoint *at)
+static struct listener *tcp_listen(const struct transport *transport, struct event_base *base,
+                                   struct endpoint *at)
 {
+    (void)transport;
     int fd = new_socket(at);
     if (fd < 0)
         return NULL;
@@ -177,4 +181,14 @@ static struct listener *tcp_listen(struct event_base *base, struct endpoint *at)
     return &tcp->listener;
 }
 
-const struct transport tcp_transport = {tcp_listen, tcp_dial};
+static void accept_all(const struct transport *transport, struct interfaces *interfaces)
+{
+    (void)transport, (void)interfaces;
+}
+
+static void keep_open(const struct transport *transport)
+{
+    (void)transport;
+}
+
+const struct transport tcp_transport = {tcp_listen, tcp_dial, accept_all, keep_open};
