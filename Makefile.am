@@ -40,3 +40,4 @@ include tests/launch/overlay.am
 include tests/sim/files.am
 include job/place/files.am
 include cli/files.am
+include tests/cluster/files.am
