@@ -187,7 +187,7 @@ static void close_pipe(struct pipe *pipe)
 
 struct connection *connection_new(struct rdma *rdma, struct event_base *base)
 {
-    static const struct pipe_ops ops = {read_pipe, write_pipe, inspect_pipe, close_pipe};
+    static const struct pipe_ops ops = {read_pipe, write_pipe, inspect_pipe, close_pipe, "rdma"};
     struct connection *connection = zeroes(1, sizeof *connection);
     *connection = (struct connection){.pipe.ops = &ops,
                                       .rdma = rdma,
