@@ -4,10 +4,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <openssl/ssl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
+
+#define KEPT_MEMORY (4 << 20)
 
 /* Or else the first socket would become stdout. Writes to the stand-in fail, as they should. */
 static void occupy_closed_descriptors(void)
@@ -27,10 +30,19 @@ static void trim_openssl(void)
     OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_SSL_STRINGS, NULL);
 }
 
+/* Bulk output is freed and allocated again all the time. By default each round goes through the
+ * kernel, which then has to clear and map every page anew. */
+static void keep_freed_memory(void)
+{
+    mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
+    mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY / 4);
+}
+
 struct event_base *process_prepare(struct rlimit *files)
 {
     occupy_closed_descriptors();
     trim_openssl();
+    keep_freed_memory();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
