@@ -182,7 +182,7 @@ static struct rlimit original_limit(const struct crew *crew)
 static bool start_keeper(struct crew *crew, rc_error *error)
 {
     size_t fd_count = (size_t)crew->count * RANK_FDS;
-    int *fds = rc_must(malloc(fd_count * sizeof *fds));
+    int *fds = rc_must(calloc(fd_count + 1, sizeof *fds));
     for (size_t i = 0; i < fd_count; i++)
         fds[i] = -1;
     bool ok = true;

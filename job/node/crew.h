@@ -47,7 +47,7 @@ struct crew {
     bool ending, abandoned;
 };
 
-void crew_start(struct agent *agent, rc_bytes plan);
+void crew_start(struct agent *agent, rc_bytes bytes); /* of a plan */
 void crew_signal(struct crew *crew, uint32_t rank, int signal);
 void crew_end(struct crew *crew, uint32_t grace_ms);
 void crew_abandon(struct crew *crew, bool at_once); /* ends it, and tells the root nothing more */

@@ -11,6 +11,8 @@ pytest.register_assert_rewrite("harness")
 from cluster import CHECKOUT
 from harness import Site
 
+pytest_plugins = ["mpi"]
+
 NEEDS_ROOT = "the end-to-end tests build a cluster of Linux namespaces, which needs root"
 failed = pytest.StashKey[bool]()
 

@@ -1,5 +1,6 @@
 /* Small MPI programs that check their own answers. The first argument chooses one, and the second
- * is the size that the world must have: a rank that finds no launcher would pass as a job of one. */
+ * is the size that the world must have: a rank that finds no launcher would pass as a job of one.
+ */
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
@@ -57,15 +58,21 @@ static void hello(void)
            attribute(MPI_APPNUM));
 }
 
+/* Only the last rank returns, once the others have no more need of it. */
 static void wait_for_last_rank(void)
 {
-    MPI_Recv(NULL, 0, MPI_INT, size - 1, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    all_to_all(MPI_COMM_WORLD);
+    if (rank < size - 1) {
+        MPI_Send(NULL, 0, MPI_INT, size - 1, 1, MPI_COMM_WORLD);
+        MPI_Recv(NULL, 0, MPI_INT, size - 1, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    for (int other = 0; other < size - 1; other++)
+        MPI_Recv(NULL, 0, MPI_INT, other, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
 static void last_aborts(void)
 {
-    if (rank < size - 1)
-        wait_for_last_rank();
+    wait_for_last_rank();
     printf("last words\n");
     fflush(stdout);
     MPI_Abort(MPI_COMM_WORLD, atoi(args[0]));
@@ -73,15 +80,13 @@ static void last_aborts(void)
 
 static void last_exits(void)
 {
-    if (rank < size - 1)
-        wait_for_last_rank();
+    wait_for_last_rank();
     exit(0);
 }
 
 static void last_crashes(void)
 {
-    if (rank < size - 1)
-        wait_for_last_rank();
+    wait_for_last_rank();
     raise(SIGKILL);
 }
 
