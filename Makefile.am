@@ -41,3 +41,7 @@ include tests/sim/files.am
 include job/place/files.am
 include cli/files.am
 include tests/cluster/files.am
+
+# bench/run builds this when it needs it.
+EXTRA_PROGRAMS += bench/messages
+bench_messages_LDADD = libcore.la
