@@ -179,6 +179,8 @@ class Site(Cluster):
         self._sanitizer_logs.chmod(0o1777)
         log = f"log_path={self._sanitizer_logs}/log"
         sanitizers = {"ASAN_OPTIONS": log, "UBSAN_OPTIONS": f"{log}:print_stacktrace=1"}
+        known_leaks = self.write(".known-leaks", "leak:libpmix.so\n")  # it has some of its own
+        sanitizers["LSAN_OPTIONS"] = f"suppressions={known_leaks}:print_suppressions=0"
         super().__init__(
             nodes,
             share=[prefix, scratch, *share],
