@@ -36,6 +36,7 @@ bool rc_parse_seconds(const char *text, uint32_t *milliseconds)
     double seconds = strtod(text, &end);
     if (*end || !(seconds >= 0.001 && seconds <= MAX_SECONDS))
         return false;
-    *milliseconds = (uint32_t)(seconds * 1000);
+    *milliseconds =
+        (uint32_t)(seconds * 1000 + 0.5); /* NOLINT(bugprone-incorrect-roundings): > 0 */
     return true;
 }
