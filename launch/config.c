@@ -8,6 +8,7 @@
 #include "wire/basics.h"
 
 #define MAX_VALUE 2048
+#define MAX_SSH_WORDS 8192 /* bytes once expanded. All settings travel in one frame */
 #define MAX_RETRIES 10000
 #define MAX_FANOUT 1024
 #define MIN_HEARTBEAT_TIMEOUT_MS 500
@@ -48,13 +49,18 @@ static bool set_ssh(rc_config *config, const char *value, rc_error *error)
     wordexp_t words;
     if (wordexp(value, &words, WRDE_NOCMD))
         return rc_fail(error, "use a command and its arguments, quoted as in a shell");
-    bool named = words.we_wordc > 0;
-    if (named) {
+    size_t size = 0;
+    for (size_t i = 0; i < words.we_wordc; i++)
+        size += sizeof(uint32_t) + strlen(words.we_wordv[i]) + 1;
+    bool fits = size && size <= MAX_SSH_WORDS;
+    if (fits) {
         free(config->ssh);
         config->ssh = strings_copy(words.we_wordv);
     }
     wordfree(&words);
-    return named || rc_fail(error, "it names no command");
+    if (!size)
+        return rc_fail(error, "it names no command");
+    return fits || rc_fail(error, "it expands to more than %d bytes", MAX_SSH_WORDS);
 }
 
 static bool set_count(uint32_t *count, const char *value, uint32_t low, uint32_t high,
