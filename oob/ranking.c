@@ -34,8 +34,9 @@ static enum score score(const struct address *address, const struct interfaces *
 
 static void insert(struct candidate *candidates, size_t *count, struct candidate candidate)
 {
-    if (*count == MAX_CANDIDATES)
+    if (*count == MAX_CANDIDATES && candidates[*count - 1].score >= candidate.score)
         return;
+    *count = MIN(*count, MAX_CANDIDATES - 1); /* the worst makes way */
     size_t place = (*count)++;
     for (; place && candidates[place - 1].score < candidate.score; place--)
         candidates[place] = candidates[place - 1];
