@@ -1,6 +1,7 @@
 #include "process.h"
 
 #include "../job/failure.h"
+#include "commands.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -38,6 +39,14 @@ static void keep_freed_memory(void)
     mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY / 4);
 }
 
+/* Short of descriptors, libevent does not return an error. It exits, by default with status 1. */
+static void on_libevent_failure(int error)
+{
+    (void)error;
+    fputs("rollcall: the event loop has failed\n", stderr);
+    _exit(EXIT_ROLLCALL);
+}
+
 struct event_base *process_prepare(struct rlimit *files)
 {
     occupy_closed_descriptors();
@@ -49,6 +58,7 @@ struct event_base *process_prepare(struct rlimit *files)
     getrlimit(RLIMIT_NOFILE, files);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){files->rlim_max, files->rlim_max});
 
+    event_set_fatal_callback(on_libevent_failure);
     struct event_base *base = event_base_new();
     if (!base)
         fprintf(stderr, "rollcall: cannot make an event loop: %s\n", describe_errno(errno));

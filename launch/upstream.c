@@ -236,7 +236,9 @@ static void on_noise(void *arg, rc_bytes text)
 static int take_descriptor(int fd)
 {
     int own = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    int nothing = own < 0 ? -1 : open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (nothing < 0)
+        return -1;
     dup2(nothing, fd);
     close(nothing);
     return own;
@@ -249,8 +251,8 @@ static bool greet(struct upstream *upstream)
     if (isatty(STDIN_FILENO))
         return rc_fail(&upstream->error, "a daemon is started by the launcher, not by hand");
     int in = take_descriptor(STDIN_FILENO);
-    int out = take_descriptor(STDOUT_FILENO);
-    if (in < 0 || out < 0)
+    int out = in < 0 ? -1 : take_descriptor(STDOUT_FILENO);
+    if (out < 0)
         return rc_fail(&upstream->error, "cannot take over stdio: %s", strerror(errno));
 
     struct greeting greeting = {.protocol = PROTOCOL_VERSION, .pid = getpid()};
