@@ -19,6 +19,7 @@ static const char *const causes[FAILURE_KINDS] = {
     [FAILURE_SYSTEM] = "system",
     [FAILURE_LAUNCH] = "launch-failed",
     [FAILURE_LOST] = "daemon-lost",
+    [FAILURE_KEEPER_DIED] = "keeper-died",
     [FAILURE_TIMEOUT] = "timeout",
     [FAILURE_INTERRUPTED] = "interrupted",
     [FAILURE_READER_GONE] = "output-closed",
@@ -74,6 +75,9 @@ static void print_failure(FILE *to, const struct failure *failure)
         break;
     case FAILURE_LOST:
         fputs("its ranks were lost with its daemon", to);
+        break;
+    case FAILURE_KEEPER_DIED:
+        fputs("the ranks' keeper process was killed, and the ranks with it", to);
         break;
     case FAILURE_TIMEOUT:
         fprintf(to, "the job reached its timeout (--timeout %s)", failure->text);

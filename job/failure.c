@@ -63,6 +63,7 @@ bool failure_is_survivable(const struct failure *failure)
     case FAILURE_NOT_FOUND:
     case FAILURE_NOT_RUNNABLE:
     case FAILURE_LOST:
+    case FAILURE_KEEPER_DIED:
         return true;
     default:
         return false;

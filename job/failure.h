@@ -17,6 +17,7 @@ enum failure_kind {
     FAILURE_SYSTEM, /* Rollcall could not do what `text` says */
     FAILURE_LAUNCH, /* not every daemon reported back */
     FAILURE_LOST,
+    FAILURE_KEEPER_DIED, /* and the node's ranks with it */
     FAILURE_TIMEOUT,
     FAILURE_INTERRUPTED, /* `code` is the signal that the launcher got */
     FAILURE_READER_GONE, /* stdout or stderr was closed, as by `| head` */

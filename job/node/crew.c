@@ -60,7 +60,7 @@ static void on_keeper_gone(void *arg)
 
 static void on_keeper_died(void *arg)
 {
-    tell_trouble(arg, "the ranks' keeper process was killed, and the ranks with it");
+    tell_keeper_died(arg);
 }
 
 void crew_end(struct crew *crew, uint32_t grace_ms)

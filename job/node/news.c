@@ -64,6 +64,11 @@ void tell_trouble(struct crew *crew, const char *format, ...)
                  &(struct failure){.kind = FAILURE_SYSTEM, .rank = NO_RANK, .text = error.text});
 }
 
+void tell_keeper_died(struct crew *crew)
+{
+    send_failure(crew, &(struct failure){.kind = FAILURE_KEEPER_DIED, .rank = NO_RANK});
+}
+
 /* ---- Attendance ------------------------------------------------------------------------------ */
 
 static rc_buf attendance_news(const struct crew *crew, enum news kind)

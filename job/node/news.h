@@ -12,6 +12,7 @@ void tell_attendance(int fd, short what, void *crew); /* the attendance timer's 
 /* A rank's failure is not told once the job is ending: it did not fail by itself. */
 void tell_failure(struct rank *rank, enum failure_kind kind, int code, const char *text);
 void tell_trouble(struct crew *crew, const char *format, ...) RC_PRINTF(2); /* Rollcall's own */
+void tell_keeper_died(struct crew *crew);
 
 /* A rank's way through MPI, whichever protocol it speaks. */
 void rank_joined(struct rank *rank);
