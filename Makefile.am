@@ -36,6 +36,9 @@ include oob/rdma/files.am
 include launch/files.am
 include launch/hosts/files.am
 include job/files.am
+include tests/wire/files.am
+include tests/oob/files.am
+include tests/launch/files.am
 include tests/launch/overlay.am
 include tests/sim/files.am
 include job/place/files.am
