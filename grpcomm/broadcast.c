@@ -3,6 +3,8 @@
 #include "grpcomm/state.h"
 
 #define WINDOW ((size_t)8 << 20)
+#define MIN_WINDOW ((size_t)1 << 20)
+#define ALL_COPIES ((size_t)64 << 20) /* each child is sent its own */
 #define CAST_OVERHEAD 256
 
 struct flight {
@@ -126,9 +128,15 @@ static void relay(struct grpcomm *grpcomm, uint64_t serial, rc_bytes packed)
         deliver(grpcomm, &cast);
 }
 
+bool broadcast_has_room(const struct grpcomm *grpcomm)
+{
+    size_t size = grpcomm->flights_size;
+    return size < MIN_WINDOW || (size < WINDOW && size * grpcomm->children.count < ALL_COPIES);
+}
+
 static void serve_requests(struct grpcomm *grpcomm)
 {
-    while (grpcomm->requests.count && grpcomm->flights_size < WINDOW) {
+    while (grpcomm->requests.count && broadcast_has_room(grpcomm)) {
         struct blob *cast = queue_pop(&grpcomm->requests);
         relay(grpcomm, grpcomm->last_serial + 1, blob_bytes(cast));
         free(cast);
@@ -167,6 +175,8 @@ void broadcast_take_ack(struct grpcomm *grpcomm, rc_reader message)
         return;
     flight->awaited--;
     land_flights(grpcomm);
+    if (broadcast_has_room(grpcomm))
+        reduce_take_held_parts(grpcomm);
     serve_requests(grpcomm);
 }
 

@@ -63,6 +63,7 @@ static void end_round(struct grpcomm *grpcomm, struct round *round)
 
 static void end_rounds(struct grpcomm *grpcomm)
 {
+    queue_clear(&grpcomm->held_parts, free);
     for (struct round *round = TAILQ_FIRST(&grpcomm->rounds), *next; round; round = next) {
         next = TAILQ_NEXT(round, siblings);
         end_round(grpcomm, round);
@@ -245,17 +246,18 @@ static bool is_still_open(struct grpcomm *grpcomm, struct key key)
     return false;
 }
 
-void reduce_take_part(struct grpcomm *grpcomm, rc_id from, rc_reader message)
+static struct part read_part(rc_reader *message)
 {
-    struct part part = {.key = key_unpack(&message)};
-    part.members = rc_get_bytes(&message);
-    part.status = rc_get_u8(&message);
-    part.to_all = rc_get_u8(&message);
-    part.parts = get_rest(&message);
-    if (message.failed || (from == grpcomm->self && !is_still_open(grpcomm, part.key)) ||
-        broadcast_is_decided(grpcomm, part.key))
-        return;
+    struct part part = {.key = key_unpack(message)};
+    part.members = rc_get_bytes(message);
+    part.status = rc_get_u8(message);
+    part.to_all = rc_get_u8(message);
+    part.parts = get_rest(message);
+    return part;
+}
 
+static void add_part(struct grpcomm *grpcomm, struct part part)
+{
     struct round *round = find_round(grpcomm, part.key);
     if (!round) {
         round = zeroes(1, sizeof *round);
@@ -267,6 +269,33 @@ void reduce_take_part(struct grpcomm *grpcomm, rc_id from, rc_reader message)
     rc_put_raw(&round->parts, part.parts.data, part.parts.size);
     if (!--round->awaited || part.status != RC_OK)
         pass_on(grpcomm, round, part);
+}
+
+void reduce_take_part(struct grpcomm *grpcomm, rc_id from, rc_reader message)
+{
+    rc_bytes whole = {message.at, message.left};
+    struct part part = read_part(&message);
+    if (message.failed || (from == grpcomm->self && !is_still_open(grpcomm, part.key)) ||
+        broadcast_is_decided(grpcomm, part.key))
+        return;
+    /* Or a group that a stopped daemon is not in could pile up verdicts for it without limit. */
+    if (broadcast_has_room(grpcomm))
+        add_part(grpcomm, part);
+    else
+        queue_push(&grpcomm->held_parts, blob_new(whole));
+}
+
+/* All at once: a part that stayed behind could outlast its verdict, and start the round again. */
+void reduce_take_held_parts(struct grpcomm *grpcomm)
+{
+    struct blob *held;
+    while ((held = queue_pop(&grpcomm->held_parts))) {
+        rc_reader message = rc_read(blob_bytes(held));
+        struct part part = read_part(&message);
+        if (!broadcast_is_decided(grpcomm, part.key))
+            add_part(grpcomm, part);
+        free(held);
+    }
 }
 
 void reduce_restart(struct grpcomm *grpcomm)

@@ -63,6 +63,7 @@ struct grpcomm {
     TAILQ_HEAD(, call) calls;
     TAILQ_HEAD(, round) rounds;
     TAILQ_HEAD(, early_verdict) early_verdicts;
+    struct queue held_parts; /* at the root: blobs, while there is no room for a verdict */
 };
 
 /* grpcomm.c */
@@ -84,12 +85,14 @@ void broadcast_take_request(struct grpcomm *grpcomm, rc_bytes cast);
 void broadcast_take_cast(struct grpcomm *grpcomm, rc_reader message);
 void broadcast_take_ack(struct grpcomm *grpcomm, rc_reader message);
 void broadcast_verdict(struct grpcomm *grpcomm, const struct cast *verdict);
+bool broadcast_has_room(const struct grpcomm *grpcomm);
 bool broadcast_is_decided(const struct grpcomm *grpcomm, struct key key);
 void broadcast_restart(struct grpcomm *grpcomm);
 void broadcast_clear(struct grpcomm *grpcomm);
 
 /* reduce.c */
 void reduce_take_part(struct grpcomm *grpcomm, rc_id from, rc_reader message);
+void reduce_take_held_parts(struct grpcomm *grpcomm);
 void reduce_take_verdict(struct grpcomm *grpcomm, const struct cast *verdict, bool is_new);
 void reduce_forget_group(struct grpcomm *grpcomm, uint64_t group);
 void reduce_restart(struct grpcomm *grpcomm);

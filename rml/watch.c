@@ -35,8 +35,9 @@ void watch_adopt(struct rml *rml, rc_id orphan, enum finding parent_fate, uint32
     child->reported = FINDING_UNKNOWN; /* its old parent may have called it silent */
     if (child->linked)
         return;
-    child->may_refuse = parent_fate == FINDING_HUNG || parent_fate == FINDING_EXPELLED;
-    child->head_start_ms = child->may_refuse ? 0 : head_start_ms;
+    child->may_refuse = parent_fate != FINDING_EXITED;
+    bool had_reason = parent_fate == FINDING_EXITED || parent_fate == FINDING_UNREACHABLE;
+    child->head_start_ms = had_reason ? head_start_ms : 0;
     neighbour_seek(rml, child, true);
 }
 
