@@ -41,6 +41,9 @@ include tests/oob/files.am
 include tests/launch/files.am
 include tests/launch/overlay.am
 include tests/sim/files.am
+include tests/routed/files.am
+include tests/rml/files.am
+include tests/grpcomm/files.am
 include job/place/files.am
 include cli/files.am
 include tests/cluster/files.am

@@ -213,6 +213,14 @@ static void deaths(struct schedule *schedule)
     }
 }
 
+void faults_plan_firewalls(struct schedule *schedule)
+{
+    struct world *world = schedule->world;
+    for (rc_id id = 1; id < world->size; id++)
+        world->daemons[id].rejects = one_in(&world->clock, 3);
+    deaths(schedule);
+}
+
 static void on_expel(void *arg)
 {
     const struct daemon *daemon = ((struct fault *)arg)->daemon;

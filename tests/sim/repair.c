@@ -19,7 +19,8 @@ static bool had_a_fair_chance(const struct orphan *orphan)
         return false;
     for (rc_id id = orphan->daemon->id; id != RC_ROOT;) {
         rc_id parent = routes_parent(world_routes(world), id);
-        if (schedule->may_be_lost & BIT(id) || world_is_cut(world, id, parent))
+        if (schedule->may_be_lost & BIT(id) || world->daemons[id].rejects ||
+            world_is_cut(world, id, parent))
             return false;
         id = parent;
     }

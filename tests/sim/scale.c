@@ -5,8 +5,8 @@
 
 #define SMALLEST 16
 #define GROWTH 16
-#define LONGEST_REPORTING_LINE 4096 /* N messages along a line are N * N / 2 frames */
-#define BETWEEN_TICKS (300 * MS)    /* so that no heartbeat is in the way when a phase begins */
+#define LONGEST_REPORTING_LINE 256 /* N messages along a line are N * N / 2 frames */
+#define BETWEEN_TICKS (300 * MS)   /* so that no heartbeat is in the way when a phase begins */
 
 /* The program is linked with --wrap=free, so what a daemon kept is what freeing it gives back. */
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)

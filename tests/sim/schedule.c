@@ -106,6 +106,13 @@ static void play_blackout(struct schedule *schedule)
                    routes_epoch(world_routes(world)));
 }
 
+static void play_firewalls(struct schedule *schedule)
+{
+    play_round(schedule, faults_plan_firewalls);
+    for (rc_id id = 0; id < schedule->world->size; id++)
+        schedule->world->daemons[id].rejects = false;
+}
+
 static char *still_running(const struct schedule *schedule)
 {
     for (rc_id id = 0; id < schedule->world->size; id++)
@@ -137,6 +144,8 @@ static void play(struct schedule *schedule)
     world_run(world, SECOND);
     if (one_in(&world->clock, 16))
         play_blackout(schedule);
+    else if (one_in(&world->clock, 12))
+        play_firewalls(schedule);
     else
         play_round(schedule, faults_plan);
     if (!schedule->floods && one_in(&world->clock, 3))

@@ -58,6 +58,7 @@ bool bytes_equal(rc_bytes a, rc_bytes b);
 /* faults.c */
 void faults_plan(struct schedule *schedule);
 void faults_plan_blackout(struct schedule *schedule); /* of every link, for less than the timeout */
+void faults_plan_firewalls(struct schedule *schedule); /* deaths, and the living refuse too */
 
 /* traffic.c: messages and streams. An `unfinished` function says what is, or returns NULL. */
 void traffic_begin(struct schedule *schedule);
