@@ -40,6 +40,7 @@ void neighbour_seek(struct rml *rml, struct neighbour *neighbour, bool wanted)
     if (neighbour->seeking == wanted)
         return;
     neighbour->seeking = wanted;
+    neighbour->doubted = neighbour->doubted || wanted;
     rml->sought = wanted ? rml->sought + 1 : rml->sought - 1;
     neighbour->refused = false;
     rml->host->seek(rml->arg, neighbour->id, wanted);
@@ -56,10 +57,12 @@ void neighbour_tell(struct rml *rml, rc_id id, enum frame_type type, const rc_bu
 
 bool neighbour_is_out_of_reach(const struct rml *rml, const struct neighbour *neighbour)
 {
-    /* While a kernel acknowledges, another link would reach the same stopped process. */
-    return !neighbour->linked ||
-           (neighbour->quiet_ms >= DOUBT_PERIODS * rml->period_ms &&
-            (neighbour->seeking || !rml->host->answers(rml->arg, neighbour->id)));
+    bool quiet = neighbour->quiet_ms >= DOUBT_PERIODS * rml->period_ms;
+    if (!neighbour->linked || (quiet && neighbour->seeking))
+        return true;
+    /* While a kernel acknowledges, another link would reach the same stopped process. And to hear
+     * from it again is not enough: after an outage, each direction waits for its own next retry. */
+    return (quiet || neighbour->doubted) && !rml->host->answers(rml->arg, neighbour->id);
 }
 
 bool neighbour_is_silent(const struct rml *rml, const struct neighbour *neighbour)
@@ -116,7 +119,7 @@ void rml_linked(struct rml *rml, rc_id peer)
     struct neighbour *neighbour = neighbour_get(rml, peer);
     neighbour_seek(rml, neighbour, false);
     neighbour->linked = neighbour->was_linked = neighbour->heard = true;
-    neighbour->hung_up = false;
+    neighbour->hung_up = neighbour->doubted = false;
     neighbour->quiet_ms = neighbour->absent_ms = 0;
     if (peer < rml->self)
         uplink_linked(rml, peer);

@@ -13,7 +13,8 @@
 struct neighbour {
     rc_id id;
     bool linked, seeking;
-    bool heard; /* since the last tick */
+    bool doubted; /* another link has been sought since this one was made */
+    bool heard;   /* since the last tick */
     uint32_t quiet_ms;
     uint32_t told; /* how much of the log of changes, on this link */
 

@@ -152,6 +152,24 @@ TEST(an_outage_of_the_whole_cluster_gives_the_root_no_children)
     }
 }
 
+/* For some lengths, the outage ends between the retransmissions of the two ends. */
+TEST(a_link_that_recovers_in_one_direction_only_is_replaced)
+{
+    for (uint64_t length = 25 * SECOND; length < 28 * SECOND; length += 20 * MS) {
+        struct setup setup = setup_of("linear", 3);
+        setup.seed = length;
+        setup.jitter = MS;
+        struct world *world = inboxes_new(setup);
+        world_cut(world, UINT64_MAX, UINT64_MAX, 1);
+        world_run(world, length);
+        world_cut(world, UINT64_MAX, UINT64_MAX, -1);
+        rml_send(world->daemons[2].rml, RC_ROOT, SERVICE_MESSAGE, 0, NO_BYTES);
+        world_run(world, 6 * SECOND);
+        assert_int_equal(inbox_of(world, RC_ROOT)->count, 1);
+        inboxes_free(world);
+    }
+}
+
 TEST(a_stopped_orphan_gets_the_whole_timeout)
 {
     struct world *world = inboxes_new(setup_of("linear", 3));
@@ -177,6 +195,7 @@ int main(void)
         cmocka_unit_test(a_root_that_wakes_does_not_obey_an_old_accusation),
         cmocka_unit_test(a_stopped_root_keeps_the_children_of_a_cut_off_daemon_alive),
         cmocka_unit_test(an_outage_of_the_whole_cluster_gives_the_root_no_children),
+        cmocka_unit_test(a_link_that_recovers_in_one_direction_only_is_replaced),
         cmocka_unit_test(a_stopped_orphan_gets_the_whole_timeout),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -89,7 +89,7 @@ static void on_write(void *arg)
     struct socket *socket = arg;
     if (waiting_size(socket) && !socket->travel.ticket &&
         socket->other->unread.size < KERNEL_BUFFER)
-        launch(socket, WRITE_BATCH);
+        launch(socket, world_of(socket)->setup.bytes_per_us ? WRITE_BATCH : SIZE_MAX);
 }
 
 void socket_send(struct socket *socket, struct frame *frame)
