@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define KEPT_MEMORY (4 << 20)
+#define KEPT_MEMORY (16 << 20)
 
 /* Or else the first socket would become stdout. Writes to the stand-in fail, as they should. */
 static void occupy_closed_descriptors(void)

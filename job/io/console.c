@@ -3,9 +3,14 @@
 #include "worker.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
+
+#define BULK ((size_t)64 << 10)
+#define LARGE_PIPE (1 << 20)
 
 struct sink {
     struct console *console;
@@ -16,6 +21,7 @@ struct sink {
     int outcome;
     int error;
     bool mid_line;
+    bool is_pipe, enlarged;
 };
 
 struct console {
@@ -76,11 +82,27 @@ static void flush(struct sink *sink)
     take_outcome(sink);
 }
 
+/* What a pipe takes at once needs no copy and no thread. An error is left for the worker to find,
+ * and so is everything on a kernel that cannot promise not to wait. */
+static size_t write_at_once(struct sink *sink, const void *data, size_t size)
+{
+    if (!sink->is_pipe || sink->writing.size)
+        return 0;
+    if (size >= BULK && !sink->enlarged) {
+        sink->enlarged = true;
+        if (fcntl(sink->fd, F_GETPIPE_SZ) < LARGE_PIPE)
+            fcntl(sink->fd, F_SETPIPE_SZ, LARGE_PIPE);
+    }
+    ssize_t written = pwritev2(sink->fd, &(struct iovec){(void *)data, size}, 1, -1, RWF_NOWAIT);
+    return written < 0 ? 0 : (size_t)written;
+}
+
 static void append(struct sink *sink, const void *data, size_t size)
 {
     if (sink->error)
         return;
-    rc_put_raw(&sink->waiting, data, size);
+    size_t written = write_at_once(sink, data, size);
+    rc_put_raw(&sink->waiting, (const char *)data + written, size - written);
     if (sink->waiting.failed)
         sink->error = ENOBUFS;
     flush(sink);
@@ -120,6 +142,13 @@ int console_error(const struct console *console, enum lane lane)
     return console->of[lane]->error;
 }
 
+static struct sink sink_for(struct console *console, int fd)
+{
+    struct stat status;
+    return (struct sink){
+        .console = console, .fd = fd, .is_pipe = !fstat(fd, &status) && S_ISFIFO(status.st_mode)};
+}
+
 static bool is_same_file(int a, int b)
 {
     struct stat first, second;
@@ -133,7 +162,7 @@ struct console *console_new(struct event_base *base, int out, int err, void (*mo
     struct console *console = rc_must(malloc(sizeof *console));
     *console = (struct console){
         .base = base,
-        .sinks = {{.console = console, .fd = out}, {.console = console, .fd = err}},
+        .sinks = {sink_for(console, out), sink_for(console, err)},
         .moved = moved,
         .arg = arg,
     };
