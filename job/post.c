@@ -43,6 +43,7 @@ static void try_letter(struct post *post, struct letter *letter)
 {
     for (struct letter *ahead = TAILQ_FIRST(&post->letters); ahead != letter;
          ahead = TAILQ_NEXT(ahead, link))
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that TAILQ_REMOVE moves the head
         if (ahead->to == letter->to)
             return;
     rc_bytes bytes = rc_buf_bytes(&letter->bytes);
@@ -151,6 +152,7 @@ static void fail_questions(struct post *post, const void *owner, rc_id from)
     for (;;) {
         struct question *question;
         TAILQ_FOREACH (question, &post->questions, link)
+            // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): as in try_letter()
             if (question->fn && (owner ? question->owner == owner : question->from == from))
                 break;
         if (!question)

@@ -122,9 +122,9 @@ static _Atomic int lobby_exit = -1;
 /* libpmix has no way to be given a connection, or to refuse one. So this takes the place of the C
  * library's accept(), which nothing else in the program calls. Whoever connects to libpmix's own
  * port is hung up on, and serves only as a knock: the next connection from the lobby comes in. */
-int accept(int listener, __SOCKADDR_ARG address, socklen_t *restrict size)
+int accept(int fd, __SOCKADDR_ARG addr, socklen_t *restrict addr_len)
 {
-    int knock = accept4(listener, address, size, SOCK_CLOEXEC);
+    int knock = accept4(fd, addr, addr_len, SOCK_CLOEXEC);
     if (knock < 0)
         return -1;
     close(knock);

@@ -104,8 +104,10 @@ static bool start(struct crew *crew, rc_error *error)
 {
     struct agent *agent = crew->agent;
     int bell = mailbox_open();
-    if (bell < 0)
-        return rc_fail(error, "cannot start PMIx: %s", describe_errno(errno));
+    if (bell < 0) {
+        rc_fail(error, "cannot start PMIx: %s", describe_errno(errno));
+        return false;
+    }
     agent->pmix = rc_must(calloc(1, sizeof *agent->pmix));
     agent->pmix->agent = agent;
     agent->pmix->mail = watch_new(agent->base, bell, on_mail, agent);

@@ -12,8 +12,6 @@
 #include <pmix.h>
 #include <pmix_server.h>
 
-#define FUNCTION(name) __typeof__(PMIx_##name) *name
-
 /* A world that libpmix has been told of. Its ranks may all be elsewhere. */
 struct space {
     LIST_ENTRY(space) link;
@@ -26,13 +24,13 @@ struct pmix_server {
     uint16_t port;
     LIST_HEAD(, space) spaces;
 
-    FUNCTION(Error_string);
-    FUNCTION(server_deregister_nspace);
-    FUNCTION(server_dmodex_request);
-    FUNCTION(server_init);
-    FUNCTION(server_register_client);
-    FUNCTION(server_register_nspace);
-    FUNCTION(server_setup_fork);
+    __typeof__(PMIx_Error_string) *Error_string;
+    __typeof__(PMIx_server_deregister_nspace) *server_deregister_nspace;
+    __typeof__(PMIx_server_dmodex_request) *server_dmodex_request;
+    __typeof__(PMIx_server_init) *server_init;
+    __typeof__(PMIx_server_register_client) *server_register_client;
+    __typeof__(PMIx_server_register_nspace) *server_register_nspace;
+    __typeof__(PMIx_server_setup_fork) *server_setup_fork;
 };
 
 struct upcall {

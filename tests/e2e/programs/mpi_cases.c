@@ -22,6 +22,11 @@ static void check(int holds, const char *text, int line)
     exit(99);
 }
 
+static int number(const char *text)
+{
+    return (int)strtol(text, NULL, 10);
+}
+
 /* Every pair exchanges data, so every connection is made. */
 static void all_to_all(MPI_Comm comm)
 {
@@ -75,7 +80,7 @@ static void last_aborts(void)
     wait_for_last_rank();
     printf("last words\n");
     fflush(stdout);
-    MPI_Abort(MPI_COMM_WORLD, atoi(args[0]));
+    MPI_Abort(MPI_COMM_WORLD, number(args[0]));
 }
 
 static void last_exits(void)
@@ -165,7 +170,7 @@ static void spawn(void)
     MPI_Info_create(&info);
     if (args[2])
         MPI_Info_set(info, "host", args[2]);
-    MPI_Comm_spawn(program, child_args, atoi(args[1]), info, 0, MPI_COMM_WORLD, &both,
+    MPI_Comm_spawn(program, child_args, number(args[1]), info, 0, MPI_COMM_WORLD, &both,
                    MPI_ERRCODES_IGNORE);
     MPI_Info_free(&info);
     talk_and_part(both, 0, "parent");
@@ -192,7 +197,7 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    CHECK(argc >= 3 && size == atoi(argv[2]));
+    CHECK(argc >= 3 && size == number(argv[2]));
     program = argv[0];
     args = argv + 3;
     size_t i = 0;
