@@ -9,8 +9,20 @@ AM_CFLAGS = -std=c11 -pthread -fstack-protector-strong -fno-semantic-interpositi
 include_HEADERS = include/rollcall.h
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = rollcall.pc
-dist_man_MANS = man/rollcall.3
-EXTRA_DIST = LICENSE examples
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = completion/rollcall
+
+# The pages are laid out as they are here, so that their links hold.
+dist_doc_DATA = CHANGELOG.md CONTRIBUTING.md LICENSE README.md
+pagesdir = $(docdir)/docs
+dist_pages_DATA = $(srcdir)/docs/*.md
+examplesdir = $(docdir)/examples
+dist_examples_DATA = $(srcdir)/examples/*.c
+
+# The tarball holds all that git tracks: tests/e2e/test_install.py names what is missing.
+EXTRA_DIST = .gitignore \
+	debian/.gitignore debian/changelog debian/control debian/copyright debian/not-installed \
+	debian/rules debian/source $(srcdir)/debian/*.install
 
 # The command carries the library inside it, so it runs from any prefix and loads one file less.
 noinst_LTLIBRARIES = libcore.la
@@ -21,6 +33,10 @@ lib_LTLIBRARIES = librollcall.la
 librollcall_la_SOURCES =
 librollcall_la_LIBADD = libcore.la
 librollcall_la_LDFLAGS = -version-info 0:0:0 -export-symbols-regex '^rc_'
+
+# These have the prefix in them, and configure may be run again with another.
+EXTRA_librollcall_la_DEPENDENCIES = Makefile
+$(liboptions_la_OBJECTS): Makefile
 
 check_PROGRAMS =
 check_LTLIBRARIES =
@@ -46,8 +62,10 @@ include tests/rml/files.am
 include tests/grpcomm/files.am
 include job/place/files.am
 include cli/files.am
+include man/files.am
 include tests/cluster/files.am
 
 # bench/run builds this when it needs it.
 EXTRA_PROGRAMS += bench/messages
+EXTRA_DIST += bench/run $(srcdir)/bench/*.c $(srcdir)/bench/*.py
 bench_messages_LDADD = libcore.la

@@ -7,6 +7,8 @@ AM_SILENT_RULES([yes])
 AC_PROG_CC
 AM_PROG_AR
 LT_INIT([disable-static pic-only])
+# Files in different folders may have one name. libtool copes, and says so in every build.
+AC_CONFIG_COMMANDS([quiet-libtool], [sed -i 's/echo "copying selected object/: &/' libtool])
 
 PKG_CHECK_MODULES([EVENT], [libevent_core >= 2.1])
 PKG_CHECK_MODULES([OPENSSL], [openssl >= 3.0])
