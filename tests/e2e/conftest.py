@@ -38,13 +38,18 @@ def default_signals():
 
 
 @pytest.fixture(scope="session")
-def prefix(tmp_path_factory):
+def build_folder():
     build = Path(os.environ.get("TEST_BUILD", CHECKOUT / "build")).resolve()
     if not (build / "Makefile").exists():
         pytest.fail(f"there is no build in {build}: run scripts/try, or set TEST_BUILD", False)
+    return build
+
+
+@pytest.fixture(scope="session")
+def prefix(build_folder, tmp_path_factory):
     stage = tmp_path_factory.mktemp("installed")
-    install = ["make", "-s", "-j2", "-C", build, "install", f"DESTDIR={stage}"]
-    subprocess.run(["flock", build, *install], check=True)  # parallel workers take turns
+    install = ["make", "-s", "-j2", "-C", build_folder, "install", f"DESTDIR={stage}"]
+    subprocess.run(["flock", build_folder, *install], check=True)  # parallel workers take turns
     (command,) = stage.glob("**/bin/rollcall")
     return command.parent.parent
 

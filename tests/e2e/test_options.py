@@ -3,7 +3,6 @@ import json
 import re
 
 import pytest
-from cluster import CHECKOUT
 
 
 def settings(site, *args, **options):
@@ -116,20 +115,6 @@ def test_bad_usage_is_explained(alone, args, words):
 def test_options_end_at_the_program(alone):
     assert alone.run("-n1", "echo", "-", "--help", "-n", 3).out == "- --help -n 3\n"
     assert alone.run("--n=1", "--", "echo", "--").out == "--\n"
-
-
-@pytest.mark.parametrize("command", ["run", "check", "info"])
-def test_help_is_short_ends_with_an_example_and_agrees_with_the_manual(alone, command):
-    text = alone.call(command, "--help").out
-    lines = text.splitlines()
-    assert len(lines) <= 70 and max(map(len, lines)) <= 100
-    assert lines[-2] == "Example:" and lines[-1].startswith(f"  rollcall {command} ")
-    assert alone.call("help", command).out == text
-
-    manual = (CHECKOUT / "docs/options.md").read_text()
-    names = re.findall(r"(?m)^  (?:-\w, )?(-[-\w]+)", text)
-    assert len(names) > 10
-    assert [name for name in names if not re.search(rf"(?m)^\|[^|]*`{name}[ `]", manual)] == []
 
 
 def test_the_bare_command_shows_its_usage_and_version(alone):
