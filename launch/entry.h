@@ -13,7 +13,7 @@ struct entry {
     rc_attempt *attempts;
 
     bool linked;
-    bool answers; /* its kernel does, while it is silent */
+    bool answers;  /* its kernel does, while it is silent */
     bool mute;     /* its channel carries no more notes */
     bool involved; /* the roll call waits for it, or for a note that has to pass through it */
     uint32_t unheard_ms, unpinged_ms;
@@ -49,6 +49,5 @@ void entry_fail(struct entry *entry, rc_cause cause, bool mute);
 void entry_take_over(struct entry *entry, bool with_subtree);
 bool entry_has_pending_below(const struct entry *entry);
 void roll_end(struct roll *roll, const char *fault);
-
 
 #endif

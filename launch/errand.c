@@ -80,8 +80,9 @@ static void send_note(struct errand *errand, uint32_t label, struct frame *note)
 static void send_hosts(struct errand *errand, const struct recruit *to, rc_buf *hosts)
 {
     if (hosts->size)
-        send_note(errand, to->greeting->label,
-                  note_new(NOTE_HOSTS, errand->starter->overlay->self, to->id, rc_buf_bytes(hosts)));
+        send_note(
+            errand, to->greeting->label,
+            note_new(NOTE_HOSTS, errand->starter->overlay->self, to->id, rc_buf_bytes(hosts)));
     hosts->size = 0;
 }
 

@@ -66,7 +66,6 @@ void starter_enqueue(struct starter *starter, struct recruit *recruit);
 void starter_enqueue_children(struct starter *starter, const struct recruit *recruit);
 void starter_advance(struct starter *starter);
 
-
 void starter_failed(struct starter *starter, struct recruit *recruit, struct login_failure failure);
 
 #endif

@@ -53,18 +53,23 @@ static bool make_key(rc_overlay *overlay, rc_error *error)
     return true;
 }
 
+static bool check_config(const rc_config *config, size_t host_count, rc_error *error)
+{
+    if (config->rdma && !rdma_is_built(error)) {
+        blame_rdma_here(error);
+        return false;
+    }
+    bool only_here = !host_count || config->launcher == LAUNCHER_LOCAL;
+    return !only_here || check_filter_here(config->filter, error);
+}
+
 rc_overlay *rc_launch(struct event_base *base, const rc_config *config, const rc_host *hosts,
                       size_t count, char *const *command, rc_event_fn *on_event, void *arg,
                       rc_error *error)
 {
-    bool only_here = config && (!count || config->launcher == LAUNCHER_LOCAL);
     if (!check_request(hosts, count, command, error) ||
-        (only_here && !check_filter_here(config->filter, error)))
+        (config && !check_config(config, count, error)))
         return NULL;
-    if (config->rdma && !rdma_is_built(error)) {
-        blame_rdma_here(error);
-        return NULL;
-    }
 
     rc_overlay *overlay = overlay_new(base, on_event, arg);
     overlay->size = (uint32_t)count + 1;

@@ -125,9 +125,9 @@ char **launcher_argv(const rc_config *config, const rc_host *const *hosts, size_
 /* Each of these would make srun change, hold back or divert the channel's lines. */
 static bool upsets_srun(const char *variable)
 {
-    static const char *const names[] = {"SLURM_LABELIO=",    "SLURM_UNBUFFEREDIO=",
-                                        "SLURM_STDOUTMODE=", "SLURM_STDERRMODE=",
-                                        "SLURM_HOSTFILE=",   "SLURM_DISTRIBUTION="};
+    static const char *const names[] = {
+        "SLURM_LABELIO=",    "SLURM_UNBUFFEREDIO=", "SLURM_STDOUTMODE=",
+        "SLURM_STDERRMODE=", "SLURM_HOSTFILE=",     "SLURM_DISTRIBUTION="};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (!strncmp(variable, names[i], strlen(names[i])))
             return true;

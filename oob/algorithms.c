@@ -4,6 +4,8 @@
 #include "oob/algorithms.h"
 
 #include <openssl/core_dispatch.h>
+#include <openssl/core_names.h>
+#include <openssl/params.h>
 #include <openssl/provider.h>
 #include <openssl/rand.h>
 #include <pthread.h>
@@ -57,10 +59,25 @@ static const OSSL_ALGORITHM *query(void *context, int kind, int *no_cache)
     return kind <= OSSL_OP__HIGHEST ? catalogue.lists[kind] : NULL;
 }
 
+struct inquiry {
+    OSSL_CALLBACK *callback;
+    void *arg;
+};
+
+static int offer_group(const OSSL_PARAM *group, void *arg)
+{
+    const struct inquiry *inquiry = arg;
+    const char *algorithm = "";
+    OSSL_PARAM_get_utf8_string_ptr(OSSL_PARAM_locate_const(group, OSSL_CAPABILITY_TLS_GROUP_ALG),
+                                   &algorithm);
+    return strcmp(algorithm, "X25519") != 0 || inquiry->callback(group, inquiry->arg);
+}
+
 static int get_capabilities(void *context, const char *name, OSSL_CALLBACK *callback, void *arg)
 {
     (void)context;
-    return OSSL_PROVIDER_get_capabilities(catalogue.source, name, callback, arg);
+    return OSSL_PROVIDER_get_capabilities(catalogue.source, name, offer_group,
+                                          &(struct inquiry){callback, arg});
 }
 
 static int start_provider(const OSSL_CORE_HANDLE *core, const OSSL_DISPATCH *in,
