@@ -318,8 +318,10 @@ void reduce_forget_group(struct grpcomm *grpcomm, uint64_t group)
 
 void reduce_clear(struct grpcomm *grpcomm)
 {
-    while (!TAILQ_EMPTY(&grpcomm->calls))
-        complete(grpcomm, TAILQ_FIRST(&grpcomm->calls), &(rc_result){.status = RC_ENDED});
+    for (struct call *call = TAILQ_FIRST(&grpcomm->calls), *next; call; call = next) {
+        next = TAILQ_NEXT(call, siblings);
+        complete(grpcomm, call, &(rc_result){.status = RC_ENDED});
+    }
     end_rounds(grpcomm);
     while (!TAILQ_EMPTY(&grpcomm->early_verdicts))
         reduce_forget_group(grpcomm, TAILQ_FIRST(&grpcomm->early_verdicts)->key.group);

@@ -150,7 +150,7 @@ static void account(struct socket *socket, const struct frame *frame)
     world->digest = scramble(world->digest + ends[0]->id, world->clock.now + frame->size);
     if (frame->header.type == FRAME_BEAT)
         return;
-    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+    for (size_t i = 0; i < 2; i++) {
         ends[i]->load.frames++;
         ends[i]->load.bytes += frame->size;
     }
@@ -258,7 +258,7 @@ void daemon_reset_link(struct daemon *daemon, rc_id peer, uint64_t notice_within
         return;
     world_trace(world, "FAULT: reset between %u and %u", daemon->id, peer);
     struct socket *ends[] = {link, link->other};
-    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+    for (size_t i = 0; i < 2; i++) {
         ends[i]->reset = true;
         discard_waiting(ends[i]);
         discard(&ends[i]->flying);
