@@ -39,6 +39,7 @@ EXTRA_librollcall_la_DEPENDENCIES = Makefile
 $(liboptions_la_OBJECTS): Makefile
 
 check_PROGRAMS =
+EXTRA_PROGRAMS =
 check_LTLIBRARIES =
 TESTS = $(check_PROGRAMS)
 LDADD = libcore.la $(CMOCKA_LIBS)
@@ -60,6 +61,7 @@ include tests/sim/files.am
 include tests/routed/files.am
 include tests/rml/files.am
 include tests/grpcomm/files.am
+include tests/guest/files.am
 include job/place/files.am
 include cli/files.am
 include man/files.am

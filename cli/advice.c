@@ -96,6 +96,17 @@ static char *on_blocked_rdma(rc_overlay *overlay, const char *fate, const char *
         name_of(overlay, RC_ROOT), hosts, fate);
 }
 
+static const char *on_no_rdma(const char *words)
+{
+    if (strstr(words, "rdma-core"))
+        return "Install rdma-core there, and a Rollcall that was built with it.";
+    if (strstr(words, "no RDMA port is active"))
+        return "Check the port's cable, its switch and its subnet manager (rdma link).";
+    if (strstr(words, "(no active RDMA port)"))
+        return "Give its RDMA port an IP address (ip address), and allow that in --if-include.";
+    return "Check its drivers and /dev/infiniband (ibv_devices), or use --transport tcp.";
+}
+
 static const char *on_shortage(rc_overlay *overlay, const rc_daemon *daemon)
 {
     for (size_t i = 0; i < daemon->attempt_count; i++) {
@@ -155,10 +166,7 @@ static const char *fixed_advice(rc_overlay *overlay, const rc_daemon *daemon)
     case RC_CAUSE_DAEMON_EXITED:
         return on_exit_of_daemon(daemon);
     case RC_CAUSE_NO_RDMA:
-        return strstr(daemon->words, "rdma-core")
-                   ? "Install rdma-core there, and a Rollcall that was built with it."
-                   : "Give it an active RDMA port with an IP address (rdma link, ip address).\n"
-                     "Or use --transport tcp.";
+        return on_no_rdma(daemon->words);
     case RC_CAUSE_OUT_OF_RESOURCES:
         return on_shortage(overlay, daemon);
     case RC_CAUSE_HUNG:

@@ -6,7 +6,10 @@
  * backlog. */
 #include "oob/rdma/connection.h"
 
-#define RESOLVE_MS 5000
+/* If an ARP reply is very quick, the kernel misses it and looks again only at the timeout. So that
+ * is short, and the question is repeated for as long as the dial lasts. */
+#define ADDRESS_MS 25
+#define ROUTE_MS 5000
 #define KNOCK_AFTER_MS 100
 #define NO_SUCH_SERVICE 8 /* InfiniBand's and RoCE's reason for a rejection */
 
@@ -42,8 +45,7 @@ static void on_knock_event(void *owner, const struct rdma_cm_event *event)
     struct connection *connection = knock->connection;
     const struct verbs *verbs = &connection->rdma->verbs;
     enum rdma_cm_event_type type = event->event;
-    if ((type == RDMA_CM_EVENT_ADDR_RESOLVED &&
-         !verbs->rdma_resolve_route(knock->id, RESOLVE_MS)) ||
+    if ((type == RDMA_CM_EVENT_ADDR_RESOLVED && !verbs->rdma_resolve_route(knock->id, ROUTE_MS)) ||
         (type == RDMA_CM_EVENT_ROUTE_RESOLVED && knock_connect(verbs, knock->id)))
         return;
     knock_free(knock);
@@ -53,11 +55,10 @@ static void on_knock_event(void *owner, const struct rdma_cm_event *event)
     }
 }
 
-static union socket_address without_port(const struct sockaddr *address)
+static union socket_address copy_of(const struct sockaddr *address)
 {
     union socket_address copy;
     memcpy(&copy, address, sizeof copy);
-    copy.v4.sin_port = 0; /* it is in the same place in both families */
     return copy;
 }
 
@@ -65,11 +66,12 @@ static void on_time_to_knock(void *arg)
 {
     struct knock *knock = arg;
     const struct connection *connection = knock->connection;
-    union socket_address from = without_port(rdma_get_local_addr(connection->id));
-    union socket_address to = without_port(rdma_get_peer_addr(connection->id));
+    union socket_address from = copy_of(rdma_get_local_addr(connection->id));
+    union socket_address to = copy_of(rdma_get_peer_addr(connection->id));
+    from.v4.sin_port = to.v4.sin_port = 0; /* it is in the same place in both families */
     knock->id = id_new(connection->rdma, connection->base, &knock->watcher);
     if (!knock->id ||
-        connection->rdma->verbs.rdma_resolve_addr(knock->id, &from.any, &to.any, RESOLVE_MS))
+        connection->rdma->verbs.rdma_resolve_addr(knock->id, &from.any, &to.any, ADDRESS_MS))
         knock_free(knock);
 }
 
@@ -91,6 +93,12 @@ static bool nobody_listens(const struct rdma_cm_event *rejection)
     return rejection->status == NO_SUCH_SERVICE;
 }
 
+static bool ask_again(const struct verbs *verbs, struct rdma_cm_id *id)
+{
+    union socket_address target = copy_of(rdma_get_peer_addr(id));
+    return !verbs->rdma_resolve_addr(id, NULL, &target.any, ADDRESS_MS);
+}
+
 /* Takes the next step, and returns an errno if the dial has failed. */
 static int step(struct connection *connection, const struct rdma_cm_event *event)
 {
@@ -98,7 +106,7 @@ static int step(struct connection *connection, const struct rdma_cm_event *event
     struct terms terms;
     switch (event->event) {
     case RDMA_CM_EVENT_ADDR_RESOLVED:
-        return verbs->rdma_resolve_route(connection->id, RESOLVE_MS) ? ENETUNREACH : 0;
+        return verbs->rdma_resolve_route(connection->id, ROUTE_MS) ? ENETUNREACH : 0;
     case RDMA_CM_EVENT_ROUTE_RESOLVED:
         knock_soon(connection);
         return connection_propose(connection, verbs->rdma_connect) ? 0 : errno;
@@ -110,6 +118,7 @@ static int step(struct connection *connection, const struct rdma_cm_event *event
         connection_start(connection, terms);
         return 0;
     case RDMA_CM_EVENT_ADDR_ERROR:
+        return event->status == -ETIMEDOUT && ask_again(verbs, connection->id) ? 0 : ENETUNREACH;
     case RDMA_CM_EVENT_ROUTE_ERROR:
         return event->status == -ETIMEDOUT ? ETIMEDOUT : ENETUNREACH;
     case RDMA_CM_EVENT_REJECTED:
@@ -155,7 +164,7 @@ struct pipe *dial_rdma(const struct transport *transport, struct event_base *bas
     union socket_address target = endpoint_to_socket(to);
     if (connection->id &&
         !rdma->verbs.rdma_resolve_addr(connection->id, source.any.sa_family ? &source.any : NULL,
-                                       &target.any, RESOLVE_MS))
+                                       &target.any, ADDRESS_MS))
         return &connection->pipe;
     if (errno == ENODEV)
         errno = ENETUNREACH;
