@@ -10,6 +10,13 @@
 #define SMALLEST_APP 17
 #define SMALLEST_NODE 14
 
+char *origin_resolve(const struct origin *origin, const char *path)
+{
+    if (*path == '/' || !*origin->directory)
+        return rc_format("%s", path);
+    return rc_format("%s/%s", origin->directory, path);
+}
+
 static const char *get_optional(rc_reader *reader)
 {
     const char *string = rc_get_string(reader);

@@ -15,6 +15,9 @@ struct origin {
     struct rlimit files;   /* its descriptor limit, before Rollcall raised it */
 };
 
+/* A path as the launcher would read it, which the caller frees. */
+char *origin_resolve(const struct origin *origin, const char *path);
+
 struct plan {
     uint32_t world;
     uint64_t nonce;         /* random for each job. It keeps names apart on nodes that jobs share */

@@ -39,6 +39,11 @@ enum order {
     ORDER_SIGNAL, /* the signal, and a rank or ALL_RANKS */
     ORDER_END,    /* milliseconds from TERM to KILL */
     ORDER_FETCH,  /* a ticket, and the rank whose PMIx data another node wants */
+
+    /* With a preload's id in place of a world's. */
+    ORDER_STAGE, /* the job's nonce, whether there are programs, and whether there are files */
+    ORDER_PIECE, /* records: see stage/records.h */
+    ORDER_UNSTAGE,
 };
 
 /* To the root, on a world's LANE_NEWS: the kind, and then what is listed. */
@@ -56,6 +61,7 @@ enum news {
     NEWS_MEETING,      /* a ticket, its members, and this node's data */
     NEWS_DESCRIBE,     /* a ticket, and a world whose plan is wanted */
     NEWS_SPAWN,        /* a ticket, the rank, apps, a host or "" for each, and an inheritance */
+    NEWS_RECEIPT,      /* for a lap of preloaded pieces */
 };
 
 static inline rc_buf order_new(enum order kind, uint32_t world)

@@ -40,6 +40,8 @@ struct request {
     struct placement *placement; /* or NULL for the defaults */
     bool dry_run;                /* print the map, and start no rank */
     bool report_bindings;
+    bool preload_binary;
+    char **preload_files; /* paths as they were typed, NULL-ended; or NULL */
 
     bool copy_env;   /* give the ranks the launcher's environment */
     bool torch_env;  /* RANK, WORLD_SIZE, MASTER_ADDR and the rest */

@@ -46,6 +46,7 @@ static const struct spelling spellings[] = {
     {"pernode", "N", .value = "1"},
     {"npersocket", "map-by", .value = "ppr:%:package"},
     {"machinefile", .option = "hostfile"},
+    {"s", .option = "preload-binary"},
     {"wd", .option = "wdir"},
     {"rf", .option = "rankfile"},
     {"bynode", "map-by", .value = "node"},

@@ -44,6 +44,7 @@ struct parser {
     struct scope program; /* the one being read */
     struct scope *programs;
     uint32_t program_count;
+    struct words preload_files;
     const char *app_file;
     bool in_app_file;
 
@@ -76,7 +77,7 @@ bool option_apply(struct parser *parser, const char *name, const char *value);
 /* values.c */
 option_fn apply_switch, apply_opposite, apply_text, apply_count, apply_nothing, apply_verbose,
     apply_host, apply_hostfile, apply_job_hosts, apply_default_hostfile, apply_export,
-    apply_program_env, apply_job_env, apply_env_list, apply_stdin;
+    apply_program_env, apply_job_env, apply_env_list, apply_stdin, apply_preload_files;
 bool parse_switch(struct parser *parser, const char *text, bool *on);
 void words_add(struct pool **pool, struct words *words, const char *word);
 
@@ -86,6 +87,7 @@ bool settings_load(struct parser *parser);   /* defaults, files and variables */
 bool settings_settle(struct parser *parser); /* checks the values that won, and puts them to use */
 void setting_set(struct parser *parser, const char *name, const char *value);
 const char *setting_value(const struct parser *parser, const char *name);
+const char *expand_home(struct parser *parser, const char *path); /* a leading "~/", in a copy */
 enum source setting_source(const struct parser *parser, const char *name);
 
 /* mpirun.c: the spellings of Open MPI's mpirun and of Hydra */

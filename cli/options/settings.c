@@ -80,6 +80,13 @@ static bool refuse_name(const struct parser *parser, const char *name, rc_error 
     return rc_fail(error, "there is no setting '%.200s'", name);
 }
 
+const char *expand_home(struct parser *parser, const char *path)
+{
+    if (strncmp(path, "~/", 2) == 0 && variable("HOME"))
+        return pool_keep(parser->pool, rc_format("%s%s", variable("HOME"), path + 1));
+    return pool_copy(parser->pool, path);
+}
+
 /* Removes quotes that enclose all of a value, and expands a leading "~/". */
 static const char *tidy_value(struct parser *parser, char *value)
 {
@@ -88,9 +95,7 @@ static const char *tidy_value(struct parser *parser, char *value)
         *closing = '\0';
         value++;
     }
-    if (strncmp(value, "~/", 2) == 0 && variable("HOME"))
-        return pool_keep(parser->pool, rc_format("%s%s", variable("HOME"), value + 1));
-    return pool_copy(parser->pool, value);
+    return expand_home(parser, value);
 }
 
 struct file {

@@ -22,6 +22,10 @@ static const struct option before_library[] = {
      apply_switch, REQUEST(torch_env), RUN},
     {"wdir", "DIR", "start the ranks in DIR", apply_text, FIELD(program.directory), RUN},
     {"app", "FILE", "read the programs from FILE, one a line", apply_text, FIELD(app_file), RUN},
+    {"preload-binary", NULL, "copy the program to the nodes first",
+     apply_switch, REQUEST(preload_binary), RUN},
+    {"preload-files", "LIST", "copy these files to the nodes, and start the ranks among them",
+     apply_preload_files, .commands = RUN},
 
     {"map-by", "POLICY", "slot, node, seq, OBJECT or ppr:N:OBJECT, then :PE=N",
      apply_text, FIELD(map_by), RUN,

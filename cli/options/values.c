@@ -180,3 +180,22 @@ bool apply_env_list(struct parser *parser, const struct option *option, const ch
             return false;
     return true;
 }
+
+/* Paths between commas. "\," is a comma in a name. A shell expands only the first one's "~/". */
+bool apply_preload_files(struct parser *parser, const struct option *option, const char *value)
+{
+    (void)option;
+    struct words *files = &parser->preload_files;
+    size_t before = files->count;
+    for (char *to = pool_copy(parser->pool, value); *(value += strspn(value, ", "));) {
+        const char *path = to;
+        for (; *value && *value != ','; value++) {
+            value += value[0] == '\\' && value[1] == ',';
+            *to++ = *value;
+        }
+        *to++ = '\0';
+        words_add(parser->pool, files, expand_home(parser, path));
+    }
+    parser->options.request.preload_files = files->at;
+    return files->count > before || rc_fail(&parser->error, "it names no file");
+}

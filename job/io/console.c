@@ -6,11 +6,17 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
 #define BULK ((size_t)64 << 10)
 #define LARGE_PIPE (1 << 20)
+
+#define ERASE_LINE "\r\033[K"
+#define FIRST_DRAWING_MS 500
+#define FIRST_WORD_MS 3000 /* where the line cannot be redrawn */
+#define REPEAT_MS 10000
 
 struct sink {
     struct console *console;
@@ -30,6 +36,8 @@ struct console {
     struct sink *of[OUTPUT_LANES];
     void (*moved)(void *arg);
     void *arg;
+    bool progress_is_drawn;
+    uint64_t progress_lines; /* that this wait has printed, where it cannot draw */
 };
 
 static void write_all(void *arg)
@@ -116,11 +124,43 @@ void console_write(struct console *console, enum lane lane, rc_bytes bytes)
     append(console->of[lane], bytes.data, bytes.size);
 }
 
+static void erase_progress(struct console *console)
+{
+    if (console->progress_is_drawn)
+        append(console->of[LANE_STDERR], ERASE_LINE, strlen(ERASE_LINE));
+    console->progress_is_drawn = false;
+}
+
+void console_progress(struct console *console, const char *line, uint64_t waited_ms)
+{
+    struct sink *sink = console->of[LANE_STDERR];
+    struct winsize window;
+    bool on_terminal = !ioctl(sink->fd, TIOCGWINSZ, &window);
+    if (sink->waiting.size) /* Ctrl-S */
+        return;
+    if (on_terminal && waited_ms >= FIRST_DRAWING_MS) {
+        erase_progress(console);
+        append(sink, line, strnlen(line, window.ws_col - 1U)); /* a wrapped one cannot be erased */
+        console->progress_is_drawn = true;
+    } else if (waited_ms >= FIRST_WORD_MS + console->progress_lines * REPEAT_MS) {
+        console->progress_lines = (waited_ms - FIRST_WORD_MS) / REPEAT_MS + 1;
+        console_say(console, line);
+        append(sink, "\n", 1);
+    }
+}
+
+void console_progress_end(struct console *console)
+{
+    erase_progress(console);
+    console->progress_lines = 0;
+}
+
 void console_say(struct console *console, const char *text)
 {
     struct sink *sink = console->of[LANE_STDERR];
     if (!*text)
         return;
+    erase_progress(console);
     if (sink->mid_line)
         append(sink, "\n", 1);
     sink->mid_line = false;

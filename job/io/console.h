@@ -16,6 +16,11 @@ void console_write(struct console *console, enum lane lane, rc_bytes bytes);
 /* Writes Rollcall's own words to stderr, on a new line if a rank left one unfinished. */
 void console_say(struct console *console, const char *text);
 
+/* Call often during a wait before any rank runs. A terminal has the line redrawn, and anything else
+ * gets it now and then. A short wait shows nothing. */
+void console_progress(struct console *console, const char *line, uint64_t waited_ms);
+void console_progress_end(struct console *console);
+
 size_t console_backlog(const struct console *console, enum lane lane);
 bool console_is_drained(const struct console *console);
 

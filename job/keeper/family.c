@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 void pids_add(struct pids *pids, pid_t pid)
 {
@@ -14,12 +15,30 @@ void pids_add(struct pids *pids, pid_t pid)
     pids->list[pids->count++] = pid;
 }
 
+void pids_remove(struct pids *pids, pid_t pid)
+{
+    for (size_t i = 0; i < pids->count; i++)
+        if (pids->list[i] == pid)
+            pids->list[i] = pids->list[--pids->count];
+}
+
 bool pids_have(const struct pids *pids, pid_t pid)
 {
     for (size_t i = 0; i < pids->count; i++)
         if (pids->list[i] == pid)
             return true;
     return false;
+}
+
+pid_t family_fork(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t pid = fork();
+    if (pid)
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pid;
 }
 
 static void read_children(const char *tasks, const char *thread, struct pids *children)

@@ -10,7 +10,11 @@ struct pids {
 };
 
 void pids_add(struct pids *pids, pid_t pid);
+void pids_remove(struct pids *pids, pid_t pid);
 bool pids_have(const struct pids *pids, pid_t pid);
+
+/* fork(), with all signals blocked in the child, so that no handler of the daemon runs there. */
+pid_t family_fork(void);
 
 /* Adds the children of all of a process's threads. */
 void family_children(pid_t parent, struct pids *children);

@@ -51,10 +51,7 @@ static void sweep(struct keeper *keeper)
 
 static void bury(struct keeper *keeper)
 {
-    struct pids *keepers = keeper->charge.keepers;
-    for (size_t i = 0; i < keepers->count; i++)
-        if (keepers->list[i] == keeper->pid)
-            keepers->list[i] = keepers->list[--keepers->count];
+    pids_remove(keeper->charge.keepers, keeper->pid);
     watch_close(&keeper->socket);
     event_del(keeper->timer);
     if (keeper->finished) {
@@ -129,13 +126,9 @@ void keeper_expect_litter(struct keeper *keeper)
 
 static pid_t fork_keeper(const struct keeper *keeper, int socket)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pid_t pid = fork();
+    pid_t pid = family_fork();
     if (!pid)
         keeper_process(&keeper->charge, socket, keeper->began);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return pid;
 }
 

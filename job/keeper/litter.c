@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <ftw.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -12,6 +13,7 @@
 #include <sys/stat.h>
 
 #define OPEN_DIRECTORIES 16
+#define REMOVAL_TRIES 8
 
 /* MPICH and UCX cannot be told where to put these. They unlink them once all ranks have attached,
  * so a kill at the wrong moment strands them. */
@@ -34,11 +36,36 @@ char *litter_name_directory(void)
     return rc_format("%s/rollcall.%d.%016" PRIx64, litter_temporary_directory(), getpid(), random);
 }
 
+bool litter_is_name(const char *path)
+{
+    return !fnmatch("rollcall.[0-9]*.????????????????", basename(path), 0);
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *where)
 {
     (void)status, (void)type, (void)where;
     remove(path);
     return 0;
+}
+
+static int unlock_entry(const char *path, const struct stat *status, int type, struct FTW *where)
+{
+    (void)status, (void)where;
+    if (type == FTW_D || type == FTW_DNR)
+        chmod(path, S_IRWXU);
+    return 0;
+}
+
+/* A directory may be read-only, and a rank that is being ended may still add files. */
+void litter_remove_directory(const char *directory)
+{
+    struct stat status;
+    for (int i = 0; i < REMOVAL_TRIES && !lstat(directory, &status) && status.st_uid == geteuid();
+         i++) {
+        if (i)
+            nftw(directory, unlock_entry, OPEN_DIRECTORIES, FTW_PHYS | FTW_MOUNT);
+        nftw(directory, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    }
 }
 
 static bool is_segment(const char *name)
@@ -65,10 +92,7 @@ static void remove_if_unused(int directory, const char *name, time_t began)
 
 void litter_remove(const char *directory, time_t began)
 {
-    struct stat status;
-    if (!lstat(directory, &status) && status.st_uid == geteuid())
-        nftw(directory, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-
+    litter_remove_directory(directory);
     DIR *shared = opendir("/dev/shm");
     if (!shared)
         return;

@@ -1,6 +1,7 @@
 #include "agent.h"
 
 #include "../pmix/host.h"
+#include "../stage/stage.h"
 #include "crew.h"
 
 #include <stdlib.h>
@@ -59,6 +60,11 @@ static void on_order(rc_overlay *overlay, const rc_message *message, void *arg)
         if (crew)
             crew_end(crew, rc_get_u32(&reader));
         break;
+    case ORDER_STAGE:
+    case ORDER_PIECE:
+    case ORDER_UNSTAGE:
+        stage_order(agent, kind, world, &reader);
+        break;
     case ORDER_FETCH:
         pmix_serve_fetch(agent, crew, message->from, &reader);
         break;
@@ -89,11 +95,12 @@ void agent_retire(struct agent *agent, bool at_once)
     struct crew *crew;
     LIST_FOREACH (crew, &agent->crews, link)
         crew_abandon(crew, at_once);
+    stage_drop_all(agent);
 }
 
 bool agent_is_idle(const struct agent *agent)
 {
-    return LIST_EMPTY(&agent->crews);
+    return LIST_EMPTY(&agent->crews) && LIST_EMPTY(&agent->stages);
 }
 
 void agent_free(struct agent *agent)

@@ -15,7 +15,8 @@ struct agent {
     struct post *post;
     struct rlimit files; /* the descriptor limit that this process was started with */
     LIST_HEAD(, crew) crews;
-    struct pids keepers;
+    LIST_HEAD(, stage) stages;
+    struct pids keepers;      /* and porters */
     struct pmix_server *pmix; /* NULL until a rank asks for it */
     uint32_t last_id;         /* root: of a world or a group */
     bool retiring;

@@ -1,5 +1,7 @@
 #include "start.h"
 
+#include "../keeper/litter.h"
+#include "../stage/stage.h"
 #include "variables.h"
 
 #include <errno.h>
@@ -10,20 +12,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A path as the launcher would read it, which the caller frees. */
-static char *resolve(const struct plan *plan, const char *path)
+/* Open MPI gives spawned ranks their parent's directory, and each node has its own stage. */
+static bool starts_on_stage(const struct plan *plan, const struct app *app,
+                            const struct stage *stage)
 {
-    if (*path == '/' || !*plan->origin.directory)
-        return rc_format("%s", path);
-    return rc_format("%s/%s", plan->origin.directory, path);
+    return stage && stage->is_workplace &&
+           (!app->directory || (plan->parent && litter_is_name(app->directory)));
 }
 
 /* Returns where the rank will run, in a string that the caller frees, or NULL. A directory that the
  * user named must exist. The launcher's need not: hosts may share no file system. */
 static char *choose_directory(const struct plan *plan, const struct app *app, struct start *result)
 {
-    char *path =
-        app->directory ? resolve(plan, app->directory) : rc_format("%s", plan->origin.directory);
+    char *path = app->directory ? origin_resolve(&plan->origin, app->directory)
+                                : rc_format("%s", plan->origin.directory);
     struct stat status;
     errno = ENOTDIR;
     if (!stat(path, &status) && S_ISDIR(status.st_mode) && !access(path, X_OK))
@@ -63,12 +65,29 @@ static char *find_program(const char *name, char *const *env, struct start *resu
     return program;
 }
 
+/* Starting among preloaded files must not hide a program in the launcher's directory. */
+static char *locate_program(const struct crew *crew, const struct app *app, char *const *env,
+                            struct start *result)
+{
+    const char *name = app->argv[0];
+    const struct stage *stage = stage_of_job(crew->agent, crew->plan->nonce);
+    char *program = stage_find_program(stage, name);
+    if (!program)
+        program = find_program(name, env, result);
+    if (program || !starts_on_stage(crew->plan, app, stage))
+        return program;
+    char *path = origin_resolve(&crew->plan->origin, name);
+    program = rc_find_program(path, NULL);
+    free(path);
+    return program;
+}
+
 static bool redirect_output(const struct rank *rank, int *fds, struct start *result)
 {
     const struct plan *plan = rank->crew->plan;
     if (!plan->request.output_dir)
         return true;
-    char *directory = resolve(plan, plan->request.output_dir);
+    char *directory = origin_resolve(&plan->origin, plan->request.output_dir);
     mkdir(directory, 0777);
     bool ok = true;
     for (int fd = STDOUT_FILENO; ok && fd <= STDERR_FILENO; fd++) {
@@ -117,7 +136,7 @@ static void run_program(const struct rank *rank, const struct app *app, const ch
 
     struct env own = {0};
     char **env = variables_for(rank, directory, &own);
-    char *program = find_program(app->argv[0], env, result);
+    char *program = locate_program(rank->crew, app, env, result);
     const rc_command command = {
         .path = program,
         .argv = app->argv,
@@ -139,7 +158,9 @@ void start_rank(uint32_t local, const int *fds, struct start *result, void *crew
     const struct plan *plan = rank->crew->plan;
     const struct app *app = &plan->request.apps[plan->map->ranks[rank->number].app];
     result->failure = FAILURE_SYSTEM;
-    char *directory = choose_directory(plan, app, result);
+    const struct stage *stage = stage_of_job(rank->crew->agent, plan->nonce);
+    char *directory = starts_on_stage(plan, app, stage) ? rc_format("%s", stage->directory)
+                                                        : choose_directory(plan, app, result);
     if (directory && chdir(directory))
         rc_fail(&result->why, "cannot enter the directory %s: %s", directory, strerror(errno));
     else if (directory)

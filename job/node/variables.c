@@ -2,6 +2,7 @@
 
 #include "../loop.h"
 #include "../pmix/host.h"
+#include "../stage/stage.h"
 #include "steering.h"
 
 #include <string.h>
@@ -80,6 +81,9 @@ char **variables_for(const struct rank *rank, const char *directory, struct env 
     if (plan->request.nodes[crew->node].host.user && getenv("HOME") && !env_get(app->env, "HOME"))
         env_add(own, "HOME=%s", getenv("HOME")); /* the launcher's is another user's */
     env_add(own, "PWD=%s", directory);
+    const struct stage *stage = stage_of_job(crew->agent, plan->nonce);
+    if (stage)
+        env_add(own, "ROLLCALL_PRELOAD_DIR=%s", stage->directory);
     add_identity(rank, own);
     pmix_add_variables(rank, own);
 

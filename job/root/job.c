@@ -1,5 +1,6 @@
 /* Starts a job's first world, and decides when the job must end. */
 #include "../io/input.h"
+#include "../stage/preload.h"
 #include "addresses.h"
 #include "names.h"
 #include "survey.h"
@@ -16,10 +17,16 @@ static void drop_survey(struct job *job)
     job->survey = NULL;
 }
 
+static bool is_preparing(const struct job *job)
+{
+    return job->survey || preload_is_sending(job->preload);
+}
+
 static void end_job(struct job *job)
 {
     job->ending = true;
     drop_survey(job);
+    preload_stop(job->preload);
     struct world *world;
     LIST_FOREACH (world, &job->worlds, link) {
         rc_buf order = order_new(ORDER_END, world->id);
@@ -38,7 +45,7 @@ void job_fail(struct job *job, const struct failure *failure)
     if (!job->ending || failure->rank == NO_RANK)
         outcome_add(job->setup.outcome, failure);
     bool survived = job->setup.request->keep_going && failure_is_survivable(failure);
-    if (!job->ending && (!survived || job->survey))
+    if (!job->ending && (!survived || is_preparing(job)))
         end_job(job);
 }
 
@@ -58,7 +65,7 @@ static void lose_daemon(struct job *job, rc_id daemon)
     uint32_t node = job->node_of[daemon];
     if (node == NO_NODE)
         return;
-    bool needed = job->survey;
+    bool needed = job->survey || preload_needs(job->preload, node);
     for (struct world *world = LIST_FIRST(&job->worlds), *next; world; world = next) {
         next = LIST_NEXT(world, link);
         if (!world->parts[node].over) {
@@ -83,7 +90,7 @@ bool job_can_report(const struct job *job, const struct failure *failure)
 
 bool job_is_done(const struct job *job)
 {
-    return !job->survey && LIST_EMPTY(&job->worlds);
+    return !is_preparing(job) && LIST_EMPTY(&job->worlds);
 }
 
 /* ---- Running --------------------------------------------------------------------------------- */
@@ -175,10 +182,12 @@ static void place_ranks(struct job *job, const rc_bytes *answers)
     if (request->dry_run && !job_print_map(job->setup.console, request, map, answers, &error))
         job_trouble(job, "%s", error.text);
     drop_survey(job);
-    if (!request->dry_run && can_start(job, map))
-        world_start(job, &(struct plan){.request = *request, .map = map});
-    else
+    if (request->dry_run || !can_start(job, map))
         place_free(map);
+    else if (request->preload_binary || request->preload_files)
+        job->preload = preload_start(job, map);
+    else
+        world_start(job, &(struct plan){.request = *request, .map = map});
 }
 
 static void review_addresses(struct job *job)
@@ -231,6 +240,7 @@ void job_free(struct job *job)
         next = LIST_NEXT(world, link);
         world_free(world);
     }
+    preload_free(job->preload);
     names_free(job->names);
     env_free(&job->avoided_addresses);
     free(job->node_of);

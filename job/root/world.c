@@ -188,6 +188,7 @@ static void on_news(rc_overlay *overlay, const rc_message *message, void *arg)
         spawn_world(world, message->from, &reader);
         break;
     case NEWS_SURVEY:
+    case NEWS_RECEIPT:
         break;
     }
 }

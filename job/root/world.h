@@ -17,7 +17,8 @@ struct job {
     uint32_t *slots;   /* for each node: how many ranks it is meant for */
     uint32_t universe;
 
-    struct survey *survey; /* until it is answered */
+    struct survey *survey;   /* until it is answered */
+    struct preload *preload; /* or NULL */
     LIST_HEAD(, world) worlds;
     uint32_t spawns;
     struct names *names;
