@@ -17,6 +17,7 @@ class Launcher:
     name: str
     command: Command
     mpicc: Path | None = None  # of the MPI library that it comes with
+    tag_option: str = "--tag-output"
 
 
 def rollcall(program: Path) -> Launcher:
@@ -74,12 +75,21 @@ def find_peers(prefix: Path) -> Iterator[Launcher]:
         )
         about = subprocess.run([mpiexec, "--version"], capture_output=True, text=True).stdout
         version = re.search(r"\d+\.\d+[.\d]*", about)
-        yield Launcher(f"{name} {version[0] if version else prefix}", command(mpiexec), mpicc)
+        title = f"{name} {version[0] if version else prefix}"
+        tag_option = "-prepend-rank" if command is hydra else "--tag-output"
+        yield Launcher(title, command(mpiexec), mpicc, tag_option)
 
 
-def compile_hello(mpicc: Path, program: Path) -> bool:
+def compile_mpi(mpicc: Path, name: str, program: Path) -> bool:
     """Returns False where the library's headers are not installed."""
-    source = Path(__file__).with_name("hello.c")
+    source = Path(__file__).with_name(name)
     environment = os.environ | {"MPICH_CC": "cc", "OMPI_CC": "cc"}
-    command = [str(mpicc), f"-Wl,-rpath,{mpicc.parent.parent}/lib", "-o", str(program), str(source)]
+    command = [
+        str(mpicc),
+        f"-Wl,-rpath,{mpicc.parent.parent}/lib",
+        "-O2",
+        "-o",
+        str(program),
+        str(source),
+    ]
     return mpicc.exists() and subprocess.run(command, env=environment).returncode == 0

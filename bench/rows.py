@@ -37,18 +37,25 @@ class Row:
     cluster: dict[str, Any] = field(default_factory=dict)
     fault: str | None = None
     only: Launcher | None = None  # the one peer that can run it
+    peerless: bool = False
+    needs_launcher: bool = False  # bare logins cannot do it
+    fails: bool = False  # the job is meant to
+
+
+def hosts_of(cluster: Cluster) -> list[str]:
+    return cluster.nodes or ["head"]
 
 
 def run(row: Row, cluster: Cluster, launcher: Launcher, timeout: float) -> dict[str, Any]:
     stopwatch = [sys.executable, Path(__file__).with_name("stopwatch.py")]
     program = [word.format(folder=cluster.directory) for word in row.program]
-    command = launcher.command(cluster.nodes, row.each, program)
+    command = launcher.command(hosts_of(cluster), row.each, program)
     with open(cluster.directory / row.stdin, "rb") as stdin:
         pipe = subprocess.PIPE
         child = cluster.spawn("head", [*stopwatch, *command], stdin=stdin, stdout=pipe, stderr=pipe)
     output, errors = child.communicate(timeout=timeout)
     result: dict[str, Any] = json.loads(output) if child.returncode == 0 else {"status": "unknown"}
-    if result["status"] != 0:
+    if result["status"] == "unknown" or (result["status"] != 0) != row.fails:
         raise WrongResult(f"status {result['status']}: {errors[:200]!r}")
     if row.words is not None and sorted(result["text"].split()) != sorted(row.words):
         raise WrongResult(f"wrong output: {result['text'][:200]!r}")
@@ -59,8 +66,10 @@ def run(row: Row, cluster: Cluster, launcher: Launcher, timeout: float) -> dict[
 
 def rehearse(row: Row, cluster: Cluster, launcher: Launcher, timeout: float) -> None:
     """Warms the caches, and shows that each node gets its ranks, which `true` cannot."""
-    names = tuple(cluster.nodes * row.each)
-    roll = replace(row, program=("hostname",), stdin=os.devnull, words=names, size=None)
+    names = tuple(hosts_of(cluster) * row.each)
+    roll = replace(
+        row, program=("hostname",), stdin=os.devnull, words=names, size=None, fails=False
+    )
     run(roll, cluster, launcher, timeout)
 
 

@@ -32,6 +32,7 @@ def main() -> None:
         size += count
     status = command.wait()
     wall = time.perf_counter() - start
+    ended_ns = time.time_ns()
 
     with contextlib.suppress(ChildProcessError):
         while True:
@@ -41,6 +42,7 @@ def main() -> None:
         "status": status,
         "wall_ms": 1000 * wall,
         "cpu_ms": 1000 * (usage.ru_utime + usage.ru_stime),
+        "ended_ns": ended_ns,
         "size": size,
         "text": kept[:KEPT_BYTES].decode(errors="replace"),
     }
