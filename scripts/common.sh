@@ -14,9 +14,17 @@ quietly() {
     }
 }
 
+# Sets as_root to the words that run a command as root, or fails.
+find_root() {
+    as_root=()
+    ((EUID == 0)) && return
+    as_root=(sudo)
+    command -v sudo >/dev/null && sudo true
+}
+
 # need PURPOSE...: installs what scripts/packages lists for these purposes, and this machine lacks.
 need() {
-    local purpose names name missing=() as_root=()
+    local purpose names name missing=()
     while read -r purpose names; do
         [[ " $* " == *" $purpose "* ]] || continue
         for name in $names; do
@@ -34,13 +42,10 @@ need() {
     if [[ " ${missing[*]} " == *" openssh-server "* ]]; then
         say "Debian will start an ssh server. The tests run their own: systemctl disable --now ssh"
     fi
-    if ((EUID != 0)); then
-        as_root=(sudo)
-        command -v sudo >/dev/null || {
-            echo "That needs root, and there is no sudo. Ask for: apt-get install ${missing[*]}" >&2
-            return 1
-        }
-    fi
+    find_root || {
+        echo "That needs root or sudo. Ask for: apt-get install ${missing[*]}" >&2
+        return 1
+    }
     quietly "${as_root[@]}" apt-get update
     quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install --yes --no-install-recommends "${missing[@]}"
