@@ -164,7 +164,7 @@ def test_the_debian_packages_serve_jobs_and_tools(site, tarball, cases):
 
     job = as_alice(
         site,
-        f"""dpkg-deb --extract librollcall-dev_*.deb dev  # a slim system installs no documentation
+        """dpkg-deb --extract librollcall-dev_*.deb dev  # a slim system installs no documentation
         cc dev/usr/share/doc/rollcall/examples/ping.c -o ping $(pkg-config --cflags --libs rollcall)
         ./ping node2""",
     )
