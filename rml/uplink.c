@@ -67,7 +67,7 @@ void uplink_linked(struct rml *rml, rc_id parent)
 
 /* When an outage ends, the root and the parent come back together. Were the first to answer taken,
  * half the cluster would land on the root. So once the root has answered, the parent gets a last
- * chance. */
+ * chance. Meanwhile the root is not dialled, so if it offers again it has come as the heir. */
 static bool hesitates(struct rml *rml, const struct neighbour *parent)
 {
     struct uplink *uplink = &rml->uplink;
@@ -149,7 +149,10 @@ void uplink_tick(struct rml *rml, uint32_t interval_ms)
 
     bool held = answers && !uplink->parent_adrift && !is_overdue(rml, parent);
     uplink->unheld_ms = held ? 0 : uplink->unheld_ms + interval_ms;
-    if (parent->id != RC_ROOT && needs_root(rml, parent, answers)) {
+    if (uplink->root_offered && uplink->offered_ms < patience_ms(rml)) {
+        neighbour_forget(rml, RC_ROOT);
+        held = true;
+    } else if (parent->id != RC_ROOT && needs_root(rml, parent, answers)) {
         neighbour_seek(rml, neighbour_get(rml, RC_ROOT), true);
         held = held || rml->host->answers(rml->arg, RC_ROOT);
     } else if (parent->id != RC_ROOT) {

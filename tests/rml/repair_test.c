@@ -112,6 +112,19 @@ TEST(a_cut_between_one_pair_moves_the_child_to_the_root)
     inboxes_free(world);
 }
 
+TEST(a_child_that_hesitates_to_leave_its_parent_takes_the_root_as_heir)
+{
+    for (uint64_t delay = 0; delay < 6 * SECOND; delay += 100 * MS) {
+        struct world *world = inboxes_new(setup_of("linear", 3));
+        world_cut(world, BIT(1), ~BIT(1), 1);
+        world_run(world, delay);
+        rml_lose(world->daemons->rml, 1, FINDING_EXPELLED, 0);
+        world_run(world, SECOND);
+        assert_lost(world, BIT(1));
+        inboxes_free(world);
+    }
+}
+
 TEST(a_root_that_wakes_does_not_obey_an_old_accusation)
 {
     struct world *world = inboxes_new(setup_of("linear", 5));
@@ -192,6 +205,7 @@ int main(void)
         cmocka_unit_test(an_orphan_behind_a_rejecting_firewall_is_not_taken_for_dead),
         cmocka_unit_test(a_stopped_daemon_is_named_then_lost_and_ends_when_it_wakes),
         cmocka_unit_test(a_cut_between_one_pair_moves_the_child_to_the_root),
+        cmocka_unit_test(a_child_that_hesitates_to_leave_its_parent_takes_the_root_as_heir),
         cmocka_unit_test(a_root_that_wakes_does_not_obey_an_old_accusation),
         cmocka_unit_test(a_stopped_root_keeps_the_children_of_a_cut_off_daemon_alive),
         cmocka_unit_test(an_outage_of_the_whole_cluster_gives_the_root_no_children),
