@@ -62,6 +62,7 @@ include tests/routed/files.am
 include tests/rml/files.am
 include tests/grpcomm/files.am
 include tests/guest/files.am
+include tests/fuzz/files.am
 include job/place/files.am
 include cli/files.am
 include man/files.am
