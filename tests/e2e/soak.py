@@ -40,12 +40,13 @@ STATUSES = {
 def find_victims(site, blow):
     processes = site.processes()
     ours = {each.pid: each for each in processes if each.argv[1:] == ("daemon",)}
-    keepers = {pid: each for pid, each in ours.items() if each.parent in ours}
-    if blow == "kill daemons":
-        return [each for pid, each in ours.items() if pid not in keepers]
-    if blow == "kill keeper":
-        return list(keepers.values())
-    return [each for each in processes if each.parent in keepers]
+    daemons = [each for each in ours.values() if each.parent not in ours]
+
+    def children(parents):
+        return [each for each in processes if each.parent in {parent.pid for parent in parents}]
+
+    keepers = [each for each in children(daemons) if each.name == "rollcall-keeper"]
+    return {"kill daemons": daemons, "kill keeper": keepers, "kill rank": children(keepers)}[blow]
 
 
 def strike(site, job, blow, chance):
@@ -123,11 +124,12 @@ def soak(prefix, seeds):
     while seeds:  # a bad end may spoil the cluster, so the rest get a new one
         with tempfile.TemporaryDirectory() as scratch:
             with Site(NODES, prefix=prefix, scratch=Path(scratch)) as site:
-                job = site.run(*site.all, "sh", "-c", RANK)
-                usual_seconds = job.seconds
-                while seeds and job:
+                usual_seconds = min(site.run(*site.all, "sh", "-c", RANK).seconds for _ in range(5))
+                while seeds:
                     blow, job = launch(site, seeds.popleft(), usual_seconds)
                     tally[blow, job.status if job else None] += 1
+                    if not job:
+                        break
     return tally
 
 

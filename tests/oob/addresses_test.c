@@ -7,8 +7,8 @@
 static void assert_order(const char *ours, const char *theirs, const char *preferred,
                          const char *expected)
 {
-    struct contact own;
-    struct contact peer;
+    struct contact own = {0};
+    struct contact peer = {0};
     struct address favourite = {0};
     assert_true(contact_parse(ours, &own) && contact_parse(theirs, &peer));
     assert_true(!*preferred || address_parse(preferred, &favourite));
