@@ -124,9 +124,20 @@ static void receive(void *arg, rc_id peer, struct frame *frame)
     rml_receive(OVERLAY(arg)->rml, peer, frame);
 }
 
+/* A firewall that resets a link and refuses the next looks like a death, except that a death ends
+ * the launch channel too. One that has cut off the parent may well refuse for the root as well. */
+static bool may_be_firewall(const rc_overlay *overlay, rc_id peer)
+{
+    if (peer > overlay->self)
+        return oob_was_reset(overlay->oob, peer) && starter_hears(overlay->starter, peer);
+    rc_id parent = routes_parent(rml_routes(overlay->rml), overlay->self);
+    return oob_was_reset(overlay->oob, parent) && upstream_is_open(overlay->upstream);
+}
+
 static void refused(void *arg, rc_id peer)
 {
-    rml_refused(OVERLAY(arg)->rml, peer);
+    if (!may_be_firewall(arg, peer))
+        rml_refused(OVERLAY(arg)->rml, peer);
 }
 
 static void attempted(void *arg, rc_id peer, const rc_attempt *attempts, size_t count)

@@ -64,6 +64,7 @@ void closing_check(rc_overlay *overlay); /* something that it may wait for has h
 
 /* upstream.c: a daemon's end of its launch channel */
 void upstream_send(struct upstream *upstream, const struct frame *note);
+bool upstream_is_open(const struct upstream *upstream);
 void upstream_free(struct upstream *upstream);
 
 #endif

@@ -253,6 +253,12 @@ const char *starter_words(const struct starter *starter, rc_id id)
     return recruit && recruit->errand ? login_words(recruit->errand->login) : NULL;
 }
 
+bool starter_hears(const struct starter *starter, rc_id id)
+{
+    const struct recruit *recruit = starter_recruit(starter, id);
+    return recruit && recruit->greeting && recruit->errand->recruits.count == 1;
+}
+
 /* ---- The end ---- */
 
 void starter_dismiss(struct starter *starter, const char *reason)

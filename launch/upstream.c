@@ -9,6 +9,11 @@ void upstream_send(struct upstream *upstream, const struct frame *note)
     channel_send(upstream->channel, upstream->label, note);
 }
 
+bool upstream_is_open(const struct upstream *upstream)
+{
+    return !upstream->closed;
+}
+
 static void take_introduction(rc_overlay *overlay, struct note *note)
 {
     rc_id id = rc_get_u32(&note->body);
@@ -80,6 +85,7 @@ static void on_frame(void *arg, struct frame *frame)
 static void on_closed(void *arg)
 {
     struct upstream *upstream = arg;
+    upstream->closed = true;
     if (!upstream->joined)
         return;
     struct rml *rml = upstream->overlay->rml;

@@ -11,6 +11,7 @@ struct upstream {
     uint32_t label;
     rc_id starter;
     struct pipe *tunnel;
+    bool closed;
 
     /* While joining. */
     struct seal *seal;

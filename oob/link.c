@@ -175,8 +175,9 @@ static int receive(struct link *link, bool readable)
         ssize_t count = link->pipe->ops->read(link->pipe, link->commons->arrivals, READ_SIZE);
         if (count >= 0)
             link->stage = MAX(link->stage, RC_DIAL_CONNECTED);
-        if (count == 0)
-            return LINK_HUNG_UP;
+        if (count == 0) /* a reset is told only once, and a write may have heard it */
+            return link->write_error && link->write_error != EPIPE ? link->write_error
+                                                                   : LINK_HUNG_UP;
         if (count < 0 && errno != EAGAIN)
             return errno;
         link->arrived_ms = clock_ms();

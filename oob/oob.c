@@ -7,6 +7,7 @@ struct peer {
     char *contact;
     struct address preferred;
     struct link *link;
+    bool was_reset; /* its last link was, and it has had none since */
     bool wanted;
     struct dialer *dialer;
     bool refuses_alive; /* behind a firewall that rejects, so a refusal proves nothing */
@@ -47,6 +48,7 @@ static void on_failed(void *owner, int error)
 {
     struct peer *peer = owner;
     oob_drop(peer->oob, peer->id);
+    peer->was_reset = error != LINK_HUNG_UP;
     peer->oob->events->unlinked(peer->oob->arg, peer->id, error == LINK_HUNG_UP);
 }
 
@@ -61,6 +63,7 @@ void oob_take_link(struct oob *oob, struct meeting *meeting)
     oob_drop(oob, peer->id);
 
     peer->link = meeting->link;
+    peer->was_reset = false;
     peer->preferred = link_inspect(peer->link).remote;
     replace_text(&peer->contact, meeting->contact);
     link_own(peer->link, &events, peer);
@@ -135,6 +138,12 @@ void oob_send(struct oob *oob, rc_id id, struct frame *frame)
     const struct peer *peer = find_peer(oob, id);
     if (peer && peer->link)
         link_send(peer->link, frame);
+}
+
+bool oob_was_reset(const struct oob *oob, rc_id id)
+{
+    const struct peer *peer = find_peer(oob, id);
+    return peer && peer->was_reset;
 }
 
 bool oob_answers(const struct oob *oob, rc_id id)

@@ -47,6 +47,7 @@ void oob_seek(struct oob *oob, rc_id id, bool wanted);
 void oob_drop(struct oob *oob, rc_id id);
 void oob_send(struct oob *oob, rc_id id, struct frame *frame); /* dropped without a link */
 bool oob_answers(const struct oob *oob, rc_id id);             /* on its link, or to a dial */
+bool oob_was_reset(const struct oob *oob, rc_id id);           /* its link was, not closed */
 
 rc_link *oob_links(const struct oob *oob, size_t *count); /* see rc_links() */
 

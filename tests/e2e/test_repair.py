@@ -156,6 +156,18 @@ def test_an_outage_shorter_than_the_timeout_loses_and_repeats_nothing(cluster, r
     counting.assert_whole(site.nodes)
 
 
+@pytest.mark.parametrize("host", ["head", "node1", "node3", "node7"])
+def test_a_firewall_that_resets_and_refuses_for_a_while_is_not_taken_for_a_death(cluster, host):
+    site = cluster(7, sshd=True)
+    counting = Counting(site)
+    site.fault("reset", host)
+    counting.job.wait_for_err("node")
+    site.fault("heal", host)
+    counting.wait_for_more_from(site.nodes)
+    assert counting.finish().failures == {}
+    counting.assert_whole(site.nodes)
+
+
 def test_an_outage_of_the_whole_network_loses_and_repeats_nothing(cluster):
     site = cluster(7)
     counting = Counting(site)
