@@ -2,7 +2,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import tarfile
 from pathlib import Path
@@ -21,9 +20,10 @@ needs_git = pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="this is
 
 @pytest.fixture(scope="session")
 def tarball(build_folder, programs):
-    subprocess.run(["flock", build_folder, "make", "-s", "-C", build_folder, "dist"], check=True)
-    newest = max(build_folder.glob("rollcall-*.tar.gz"), key=os.path.getmtime)
-    return Path(shutil.move(newest, programs))
+    make = f"rm -f rollcall-*.tar.gz; make -s dist; mv rollcall-*.tar.gz {programs}"
+    subprocess.run(["flock", ".", "sh", "-ec", make], cwd=build_folder, check=True)
+    (file,) = programs.glob("rollcall-*.tar.gz")
+    return file
 
 
 @pytest.fixture
@@ -85,7 +85,8 @@ def test_the_tarball_holds_all_that_git_tracks(tarball):
     tracked = subprocess.check_output(["git", "-C", CHECKOUT, "ls-files"], text=True).splitlines()
     with tarfile.open(tarball) as archive:
         shipped = {each.name.partition("/")[2] for each in archive if each.isfile()}
-    assert "configure.ac" in tracked and sorted(set(tracked) - shipped) == []
+    missing = [name for name in tracked if name not in shipped]
+    assert tracked and not missing, f"list these in a files.am: {' '.join(missing)}"
     assert [name for name in shipped if re.search(r"\.(l?o|pyc)$", name)] == []
 
 
@@ -148,7 +149,7 @@ def test_the_debian_packages_serve_jobs_and_tools(site, tarball, cases):
         site,
         f"""tar xf {tarball}; cd rollcall-*
         DEB_BUILD_OPTIONS='nocheck noautodbgsym' dpkg-buildpackage --no-sign
-        cd; rm -r rollcall-*/; lintian --fail-on error,warning *.changes""",
+        cd; rm -r rollcall-*/; TMPDIR=$HOME lintian --fail-on error,warning *.changes""",
     )
     (version,) = site.call("--version").out.split()[1:]
     their_mpirun = site.sh("head", "readlink -e /usr/bin/mpirun")
