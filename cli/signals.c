@@ -3,6 +3,7 @@
 #include "../job/loop.h"
 #include "process.h"
 
+#include <fcntl.h>
 #include <signal.h>
 
 #define ECHO_MS 50
@@ -18,6 +19,23 @@ struct signals {
     bool ranks_stopped;
 };
 
+/* On a terminal we stop as any command does. The kernel ignores that where no shell could resume
+ * us, as under `ssh -t`, and then the ranks must go on too. */
+static void stop_launcher(struct signals *signals)
+{
+    int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+    if (terminal < 0) {
+        raise(SIGSTOP);
+        return;
+    }
+    close(terminal);
+    struct sigaction ours;
+    sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &ours);
+    raise(SIGTSTP);
+    sigaction(SIGTSTP, &ours, NULL);
+    signals->hooks.forward(SIGCONT, signals->hooks.arg);
+}
+
 /* A rank has a session of its own, in which the kernel ignores a SIGTSTP that is not caught. So
  * SIGSTOP follows it, and once that is on its way the launcher stops too. */
 static void on_suspend(int fd, short what, void *arg)
@@ -25,7 +43,7 @@ static void on_suspend(int fd, short what, void *arg)
     (void)fd, (void)what;
     struct signals *signals = arg;
     if (signals->ranks_stopped) {
-        raise(SIGSTOP);
+        stop_launcher(signals);
         return;
     }
     signals->hooks.forward(SIGSTOP, signals->hooks.arg);

@@ -452,6 +452,7 @@ typedef struct {
     size_t fd_count;
     const char *directory; /* or NULL */
     int orphan_signal;     /* what it gets when the calling thread ends, or 0 */
+    bool held;             /* it is stopped before its first instruction, until SIGCONT */
 } rc_command;
 
 /* Starts a child in a session of its own, with default signal handling. The caller reaps it.

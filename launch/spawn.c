@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -65,10 +66,21 @@ IN_CHILD static int become_child(void *arg)
         sigset_t none;
         sigemptyset(&none);
         sigprocmask(SIG_SETMASK, &none, NULL);
-        execve(command->path, command->argv, command->envp);
+        if (!command->held || !ptrace(PTRACE_TRACEME, 0, NULL, NULL))
+            execve(command->path, command->argv, command->envp);
     }
     birth->error = errno;
     return EXIT_FAILURE;
+}
+
+/* The kernel halts a traced child after its exec. That becomes an ordinary stop, which leaves the
+ * child free for a debugger. If it is killed meanwhile, it is still the caller's to reap. */
+static void hold(pid_t pid)
+{
+    siginfo_t info;
+    waitid(P_PID, (id_t)pid, &info, WSTOPPED | WEXITED | WNOWAIT);
+    if (!ptrace(PTRACE_DETACH, pid, NULL, (long)SIGSTOP))
+        waitid(P_PID, (id_t)pid, &info, WSTOPPED | WEXITED | WNOWAIT);
 }
 
 pid_t rc_spawn(const rc_command *command)
@@ -89,6 +101,8 @@ pid_t rc_spawn(const rc_command *command)
     int error = pid < 0 ? errno : birth.error;
     if (pid > 0 && error)
         waitpid(pid, NULL, 0);
+    else if (pid > 0 && command->held)
+        hold(pid);
 
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = error;

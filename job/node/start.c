@@ -82,13 +82,24 @@ static char *locate_program(const struct crew *crew, const struct app *app, char
     return program;
 }
 
+/* A failure shows when the files are opened. */
+static void make_directories(char *path)
+{
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(path, 0777);
+        *slash = '/';
+    }
+    mkdir(path, 0777);
+}
+
 static bool redirect_output(const struct rank *rank, int *fds, struct start *result)
 {
     const struct plan *plan = rank->crew->plan;
     if (!plan->request.output_dir)
         return true;
     char *directory = origin_resolve(&plan->origin, plan->request.output_dir);
-    mkdir(directory, 0777);
+    make_directories(directory);
     bool ok = true;
     for (int fd = STDOUT_FILENO; ok && fd <= STDERR_FILENO; fd++) {
         const char *suffix = fd == STDOUT_FILENO ? "out" : "err";
