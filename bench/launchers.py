@@ -40,6 +40,18 @@ def bare_logins() -> Launcher:
     return Launcher("bare logins", command)
 
 
+def parallel_scp() -> Launcher:
+    """Copies the file of --preload-files to all nodes at once. It is spared running the program."""
+
+    def command(nodes: Sequence[str], each: int, argv: Sequence[str]) -> list[str]:
+        if argv[0] != "--preload-files":
+            return bare_logins().command(nodes, each, argv)
+        copy = ["xargs", "-P0", "-I%", "scp", "-q", argv[1], "%:/tmp"]
+        return ["sh", "-c", f"printf '%s\\n' {' '.join(nodes)} | {shlex.join(copy)}"]
+
+    return Launcher("parallel scp", command)
+
+
 def hydra(mpiexec: Path) -> Command:
     def command(nodes: Sequence[str], each: int, argv: Sequence[str]) -> list[str]:
         ranks = ["-ppn", str(each), "-n", str(each * len(nodes))]

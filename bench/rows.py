@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Callable
 
 from cluster import Cluster
-from launchers import Launcher
+from launchers import Launcher, parallel_scp
 from process import Process, read_status, wait_until
 
 BULK_LINE = b"0123456789" * 7 + b"abc\n"
@@ -155,6 +155,15 @@ ROWS = [
         program=("wc", "-l"),
         stdin="bulk",
         words=(str(BULK_LINES),),
+    ),
+    Row(
+        "preload",
+        "37 MB preloaded on 16 nodes, real sshd",
+        16,
+        wall_time,
+        program=("--preload-files", "{folder}/bulk", "test", "-s", "bulk"),
+        cluster={"sshd": True},
+        only=parallel_scp(),
     ),
     Row("memory", "an idle daemon's resident memory", 4, while_idle(resident_kb), unit="kB"),
     Row("wakeups", "an idle daemon's wake-ups", 4, while_idle(wakeups_a_second), unit="a second"),
