@@ -407,7 +407,7 @@ typedef struct {
     uint32_t login_ms;
     pid_t pid;           /* 0 until it greets */
     const char *version; /* "" until it greets */
-    const char *contact; /* "" until it listens */
+    const char *contact; /* as "PORT ADDRESS/PREFIX/INTERFACE ..."; "" until it listens */
     const char *words;   /* the end of what the login or the daemon printed */
     int wait_status;     /* of the login, or -1 while it has not ended */
     bool reversed;       /* its parent had to dial it */
