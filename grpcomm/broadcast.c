@@ -64,6 +64,14 @@ rc_status grpcomm_broadcast(struct grpcomm *grpcomm, const rc_group *group, rc_t
     return RC_OK;
 }
 
+void grpcomm_cancel(struct grpcomm *grpcomm, const rc_group *group)
+{
+    rc_buf request =
+        pack(&(struct cast){.is_verdict = true, .key = {group->next.group, EVERY_GENERATION}});
+    grpcomm_send(grpcomm, RC_ROOT, TAG_REQUEST, &request);
+    rc_buf_free(&request);
+}
+
 static void send_down(struct grpcomm *grpcomm, struct flight *flight, rc_bytes cast)
 {
     flight->awaited = grpcomm->children.count;
@@ -122,7 +130,9 @@ static void relay(struct grpcomm *grpcomm, uint64_t serial, rc_bytes packed)
     bool is_new = serial > grpcomm->last_serial;
     if (is_new)
         grpcomm->last_serial = serial;
-    if (cast.is_verdict)
+    if (cast.is_verdict && cast.key.generation == EVERY_GENERATION)
+        reduce_cancel(grpcomm, cast.key.group);
+    else if (cast.is_verdict)
         reduce_take_verdict(grpcomm, &cast, is_new);
     else if (is_new)
         deliver(grpcomm, &cast);
@@ -186,7 +196,9 @@ bool broadcast_is_decided(const struct grpcomm *grpcomm, struct key key)
 {
     for (size_t i = 0; i < grpcomm->flights.count; i++) {
         const struct flight *flight = queue_at(&grpcomm->flights, i);
-        if (flight->is_verdict && key_equal(flight->key, key))
+        if (flight->is_verdict &&
+            (key_equal(flight->key, key) ||
+             key_equal(flight->key, (struct key){key.group, EVERY_GENERATION})))
             return true;
     }
     return false;

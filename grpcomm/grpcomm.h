@@ -35,6 +35,7 @@ void grpcomm_rerouted(struct grpcomm *grpcomm);
 rc_group *grpcomm_group(struct grpcomm *grpcomm, uint64_t name, const rc_id *members, size_t count);
 rc_status grpcomm_broadcast(struct grpcomm *grpcomm, const rc_group *group, rc_tag tag,
                             rc_bytes bytes);
+void grpcomm_cancel(struct grpcomm *grpcomm, const rc_group *group);
 rc_status grpcomm_reduce(struct grpcomm *grpcomm, rc_group *group,
                          const struct contribution *contribution);
 

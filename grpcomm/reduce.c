@@ -316,6 +316,21 @@ void reduce_forget_group(struct grpcomm *grpcomm, uint64_t group)
     }
 }
 
+void reduce_cancel(struct grpcomm *grpcomm, uint64_t group)
+{
+    for (struct round *round = TAILQ_FIRST(&grpcomm->rounds), *next; round; round = next) {
+        next = TAILQ_NEXT(round, siblings);
+        if (round->key.group == group)
+            end_round(grpcomm, round);
+    }
+    for (struct call *call = TAILQ_FIRST(&grpcomm->calls), *next; call; call = next) {
+        next = TAILQ_NEXT(call, siblings);
+        if (call->key.group == group)
+            complete(grpcomm, call, &(rc_result){.status = RC_ENDED});
+    }
+    reduce_forget_group(grpcomm, group);
+}
+
 void reduce_clear(struct grpcomm *grpcomm)
 {
     for (struct call *call = TAILQ_FIRST(&grpcomm->calls), *next; call; call = next) {

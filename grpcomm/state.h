@@ -15,6 +15,8 @@ enum {
     TAG_PART,    /* up: what a subtree has for a collective */
 };
 
+#define EVERY_GENERATION UINT64_MAX /* in a verdict that ends all of a group's collectives */
+
 /* Names one collective. */
 struct key {
     uint64_t group;
@@ -95,6 +97,7 @@ void reduce_take_part(struct grpcomm *grpcomm, rc_id from, rc_reader message);
 void reduce_take_held_parts(struct grpcomm *grpcomm);
 void reduce_take_verdict(struct grpcomm *grpcomm, const struct cast *verdict, bool is_new);
 void reduce_forget_group(struct grpcomm *grpcomm, uint64_t group);
+void reduce_cancel(struct grpcomm *grpcomm, uint64_t group);
 void reduce_restart(struct grpcomm *grpcomm);
 void reduce_clear(struct grpcomm *grpcomm);
 

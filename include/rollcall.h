@@ -305,6 +305,10 @@ typedef struct rc_group rc_group;
 rc_group *rc_group_new(rc_overlay *overlay, uint64_t name, const rc_id *members, size_t count);
 void rc_group_free(rc_group *group); /* its open collectives go on */
 
+/* For a group whose members will make no more calls: completes its open collectives with RC_ENDED,
+ * on every member. Any daemon may ask for that. */
+void rc_group_cancel(rc_overlay *overlay, const rc_group *group);
+
 /* Reaches the listener of every living member, the sender's too, once. All members see all
  * broadcasts in one order, whoever is lost meanwhile. The sender need not be a member. */
 rc_status rc_broadcast(rc_overlay *overlay, const rc_group *group, rc_tag tag, rc_bytes bytes);

@@ -46,6 +46,12 @@ rc_group *rc_group_new(rc_overlay *overlay, uint64_t name, const rc_id *members,
     return overlay->closing ? NULL : grpcomm_group(overlay->grpcomm, name, members, count);
 }
 
+void rc_group_cancel(rc_overlay *overlay, const rc_group *group)
+{
+    if (group && !overlay->ended)
+        grpcomm_cancel(overlay->grpcomm, group);
+}
+
 rc_status rc_broadcast(rc_overlay *overlay, const rc_group *group, rc_tag tag, rc_bytes bytes)
 {
     return overlay->ended ? RC_ENDED : grpcomm_broadcast(overlay->grpcomm, group, tag, bytes);

@@ -271,6 +271,8 @@ void world_free(struct world *world)
     listen_to_nodes(world, false);
     input_free(world->input);
     post_abandon(world->job->post, world->group);
+    if (world->job->setup.outcome->failure_count) /* its ranks may have left a fence open */
+        rc_group_cancel(world->job->overlay, world->group);
     rc_group_free(world->group);
     place_free(world->map);
     rc_buf_free(&world->plan);

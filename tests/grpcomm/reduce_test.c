@@ -100,6 +100,27 @@ TEST(a_freed_group_goes_on_through_the_loss_of_a_relay)
     inboxes_free(world);
 }
 
+TEST(cancelling_a_group_ends_its_open_calls_and_no_others)
+{
+    static const rc_id members[] = {2, 3};
+    struct world *world = inboxes_new(setup_of("linear", 4));
+    struct results results = {0};
+    struct daemon *caller = &world->daemons[3];
+    rc_group *group = grpcomm_group(caller->grpcomm, 1, members, COUNT_OF(members));
+    call(caller, group, 1, true, &results);
+    call(caller, NULL, 1, true, &results);
+    world_run(world, SECOND);
+    grpcomm_cancel(caller->grpcomm, group);
+    world_run(world, SECOND);
+    assert_int_equal(results.by_status[RC_ENDED], 1);
+    for (rc_id id = 0; id < 3; id++)
+        call(&world->daemons[id], NULL, 1, true, &results);
+    world_run(world, SECOND);
+    assert_int_equal(results.by_status[RC_OK], 4);
+    rc_group_free(group);
+    inboxes_free(world);
+}
+
 TEST(results_do_not_pile_up_for_a_stopped_daemon_outside_the_group)
 {
     struct world *world = inboxes_new(setup_of("radix", 3));
@@ -178,6 +199,7 @@ int main(void)
         cmocka_unit_test(
             one_that_is_open_during_a_loss_fails_for_latecomers_too_and_the_next_works),
         cmocka_unit_test(a_freed_group_goes_on_through_the_loss_of_a_relay),
+        cmocka_unit_test(cancelling_a_group_ends_its_open_calls_and_no_others),
         cmocka_unit_test(results_do_not_pile_up_for_a_stopped_daemon_outside_the_group),
         cmocka_unit_test(a_result_past_the_limit_fails_on_all),
         cmocka_unit_test(an_open_call_completes_when_the_overlay_is_freed),
