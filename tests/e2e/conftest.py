@@ -11,10 +11,12 @@ pytest.register_assert_rewrite("harness")
 from cluster import CHECKOUT
 from harness import Site
 
-pytest_plugins = ["mpi"]
-
 NEEDS_ROOT = "the end-to-end tests build a cluster of Linux namespaces, which needs root"
 failed = pytest.StashKey[bool]()
+
+
+def pytest_configure(config):
+    config.pluginmanager.import_plugin("mpi")  # pytest_plugins works only at the top of a project
 
 
 @pytest.hookimpl(hookwrapper=True)
