@@ -17,6 +17,14 @@ static inline uint64_t clock_ms(void)
     return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
+static inline uint64_t random_u64(void)
+{
+    uint64_t number;
+    if (getentropy(&number, sizeof number))
+        abort();
+    return number;
+}
+
 static inline struct event *timer_new(struct event_base *base, event_callback_fn fn, void *arg)
 {
     return rc_must(evtimer_new(base, fn, arg));

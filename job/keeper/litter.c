@@ -31,8 +31,7 @@ const char *litter_temporary_directory(void)
 
 char *litter_name_directory(void)
 {
-    uint64_t random;
-    arc4random_buf(&random, sizeof random);
+    uint64_t random = random_u64();
     return rc_format("%s/rollcall.%d.%016" PRIx64, litter_temporary_directory(), getpid(), random);
 }
 

@@ -213,7 +213,7 @@ struct job *job_start(const struct job_setup *setup)
         .slots = rc_must(calloc(request->node_count, sizeof *job->slots)),
         .names = names_new(agent->base, agent->post),
     };
-    arc4random_buf(&job->nonce, sizeof job->nonce);
+    job->nonce = random_u64();
     for (rc_id daemon = 0; daemon < rc_size(job->overlay); daemon++)
         job->node_of[daemon] = NO_NODE;
     for (uint32_t node = 0; node < request->node_count; node++)

@@ -161,7 +161,8 @@ def test_the_debian_packages_serve_jobs_and_tools(site, tarball, cases):
     assert_runs_a_job(site, Path("/usr/bin/rollcall"))
     assert_hosts_mpi(site, "/usr/libexec/rollcall/mpirun", cases)
     assert all(info(site)["features"].values())
-    assert "libssl3" in site.sh("head", "dpkg-query -W -f '${Depends}' rollcall")
+    depends = site.sh("head", "dpkg-query -W -f '${Depends}' rollcall")
+    assert "libssl3" in depends and "libc6 (>= 2.34)" in depends  # as the README promises
 
     job = as_alice(
         site,
