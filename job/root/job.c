@@ -1,5 +1,6 @@
 /* Starts a job's first world, and decides when the job must end. */
 #include "../io/input.h"
+#include "../loop.h"
 #include "../stage/preload.h"
 #include "addresses.h"
 #include "names.h"
