@@ -8,6 +8,12 @@
 
 int run_main(int argc, char **argv);
 int check_main(int argc, char **argv);
+int status_main(int argc, char **argv);
+int signal_main(int argc, char **argv);
+int stacks_main(int argc, char **argv);
+int up_main(int argc, char **argv);
+int down_main(int argc, char **argv);
+int clean_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 int daemon_main(int argc, char **argv);
 

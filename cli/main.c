@@ -13,6 +13,12 @@ static const struct subcommand {
 } subcommands[] = {
     {"run", run_main, "run a parallel job"},
     {"check", check_main, "start daemons only, and say what works on each host"},
+    {"status", status_main, "show a live overlay's tree, links and ranks"},
+    {"signal", signal_main, "signal some ranks of a live job, or all"},
+    {"stacks", stacks_main, "show where a live job's ranks are, equal ones merged"},
+    {"up", up_main, "keep an overlay for many jobs, each started with `run --on`"},
+    {"down", down_main, "end a kept overlay"},
+    {"clean", clean_main, "remove what a crashed overlay left on the hosts"},
     {"info", info_main, "show the version, the settings and the interfaces"},
     {"daemon", daemon_main, NULL},
     {NULL, NULL, NULL},

@@ -14,7 +14,7 @@
 #define KEPT_MEMORY (16 << 20)
 
 /* Or else the first socket would become stdout. Writes to the stand-in fail, as they should. */
-static void occupy_closed_descriptors(void)
+void process_occupy_stdio(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)
@@ -49,7 +49,7 @@ static void on_libevent_failure(int error)
 
 struct event_base *process_prepare(struct rlimit *files)
 {
-    occupy_closed_descriptors();
+    process_occupy_stdio();
     trim_openssl();
     keep_freed_memory();
     signal(SIGPIPE, SIG_IGN);

@@ -221,14 +221,14 @@ static void print_paragraph(FILE *to, rc_overlay *overlay, const rc_daemon *firs
     free(hosts);
 }
 
-static void print_paragraphs(FILE *to, rc_overlay *overlay, bool awaited_too)
+static void print_paragraphs(FILE *to, rc_overlay *overlay, const bool *among, bool awaited_too)
 {
     uint32_t size = rc_size(overlay);
     char **stories = rc_must(calloc(size, sizeof *stories));
     json_t *told = rc_must(json_object());
     for (rc_id id = 1; id < size; id++) {
         const rc_daemon *daemon = rc_describe(overlay, id);
-        if (daemon->cause || (awaited_too && report_is_awaited(daemon)))
+        if ((!among || among[id]) && (daemon->cause || (awaited_too && report_is_awaited(daemon))))
             stories[id] = story_of(overlay, daemon);
     }
     for (rc_id id = 1; id < size; id++) {
@@ -244,9 +244,9 @@ static void print_paragraphs(FILE *to, rc_overlay *overlay, bool awaited_too)
     json_decref(told);
 }
 
-void report_failures(FILE *to, rc_overlay *overlay)
+void report_failures(FILE *to, rc_overlay *overlay, const bool *among)
 {
-    print_paragraphs(to, overlay, false);
+    print_paragraphs(to, overlay, among, false);
 }
 
 static void print_fault_of_root(FILE *to, rc_overlay *overlay, const char *reason)
@@ -261,7 +261,7 @@ static void print_fault_of_root(FILE *to, rc_overlay *overlay, const char *reaso
 
 void report_launch(FILE *to, rc_overlay *overlay, const char *reason, const char *ending)
 {
-    print_paragraphs(to, overlay, !reason);
+    print_paragraphs(to, overlay, NULL, !reason);
     if (reason && rc_describe(overlay, RC_ROOT)->cause)
         print_fault_of_root(to, overlay, reason);
     else if (reason)

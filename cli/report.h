@@ -8,8 +8,9 @@
 
 /* ---- report.c: what went wrong ---- */
 
-/* One paragraph for each cause: what was seen, then one thing to try. */
-void report_failures(FILE *to, rc_overlay *overlay);
+/* One paragraph for each cause: what was seen, then one thing to try. `among` is NULL, or says for
+ * each daemon whether to report it. */
+void report_failures(FILE *to, rc_overlay *overlay, const bool *among);
 
 /* For a launch that failed or was interrupted: those paragraphs, the evidence so far on the daemons
  * still awaited, `reason` unless it is NULL, and how many reported back, followed by `ending`. */
@@ -39,7 +40,9 @@ void progress_end(struct progress *progress, FILE *to); /* before anything else 
 
 /* ---- report_json.c ---- */
 
-json_t *report_json(rc_overlay *overlay); /* an object with "failures"; the caller owns it */
+/* An object with "failures", which the caller owns. `among` is as for report_failures(). */
+json_t *report_json(rc_overlay *overlay, const bool *among);
+const char *report_step(rc_step step); /* "login" */
 json_t *report_attempts_json(rc_overlay *overlay, const rc_attempt *attempts, size_t count);
 json_t *report_text_json(const char *text); /* a string, even of bytes that are not UTF-8 */
 bool report_save(const char *path, const json_t *report, rc_error *error);

@@ -37,16 +37,21 @@ json_t *report_attempts_json(rc_overlay *overlay, const rc_attempt *attempts, si
     return list;
 }
 
-static json_t *failure_json(rc_overlay *overlay, const rc_daemon *daemon)
+const char *report_step(rc_step step)
 {
     static const char *const steps[] = {
         [RC_STEP_QUEUED] = "queued",   [RC_STEP_LOGIN] = "login",     [RC_STEP_STARTING] = "start",
         [RC_STEP_WAITING] = "waiting", [RC_STEP_LINKING] = "connect", [RC_STEP_UP] = "running"};
+    return steps[step];
+}
+
+static json_t *failure_json(rc_overlay *overlay, const rc_daemon *daemon)
+{
     json_t *failure = json_object();
     json_object_set_new(failure, "host", report_text_json(daemon->host));
     json_object_set_new(failure, "cause",
                         json_string(daemon->cause ? rc_cause_name(daemon->cause) : "interrupted"));
-    json_object_set_new(failure, "step", json_string(steps[daemon->step]));
+    json_object_set_new(failure, "step", json_string(report_step(daemon->step)));
     json_object_set_new(failure, "seconds", json_real(daemon->waited_ms / 1000.0));
     json_object_set_new(failure, "output", report_text_json(daemon->words));
     json_object_set_new(failure, "attempts",
@@ -63,13 +68,13 @@ static json_t *failure_json(rc_overlay *overlay, const rc_daemon *daemon)
     return failure;
 }
 
-json_t *report_json(rc_overlay *overlay)
+json_t *report_json(rc_overlay *overlay, const bool *among)
 {
     json_t *failures = json_array();
     bool root_failed = rc_describe(overlay, RC_ROOT)->cause;
     for (rc_id id = RC_ROOT; id < rc_size(overlay); id++) {
         const rc_daemon *daemon = rc_describe(overlay, id);
-        if (daemon->cause || (report_is_awaited(daemon) && !root_failed))
+        if ((!among || among[id]) && (daemon->cause || (report_is_awaited(daemon) && !root_failed)))
             json_array_append_new(failures, failure_json(overlay, daemon));
     }
     return json_pack("{s:o, s:i}", "failures", failures, "daemons", (int)rc_size(overlay) - 1);

@@ -79,6 +79,11 @@ static void on_signal(int signal, short what, void *arg)
     }
 }
 
+void signals_ignore(int signal, void *arg)
+{
+    (void)signal, (void)arg;
+}
+
 static bool is_under_nohup(void)
 {
     struct sigaction action;

@@ -14,4 +14,6 @@ struct signal_hooks {
 struct signals *signals_new(struct event_base *base, const struct signal_hooks *hooks);
 void signals_free(struct signals *signals);
 
+void signals_ignore(int signal, void *arg); /* as `forward`, where there are no ranks */
+
 #endif

@@ -58,7 +58,7 @@ void apps_free(struct app *apps, uint32_t count)
     free(apps);
 }
 
-static void pack_request(const struct request *request, rc_buf *buf)
+void request_pack(const struct request *request, rc_buf *buf)
 {
     apps_pack(request->apps, request->app_count, buf);
     rc_put_u32(buf, request->node_count);
@@ -77,7 +77,7 @@ static void pack_request(const struct request *request, rc_buf *buf)
     rc_put_u32(buf, request->kill_grace_ms);
 }
 
-static void unpack_request(rc_reader *reader, struct request *request)
+void request_unpack(rc_reader *reader, struct request *request)
 {
     request->apps = apps_unpack(reader, &request->app_count);
     request->node_count = rc_get_count(reader, SMALLEST_NODE);
@@ -97,6 +97,32 @@ static void unpack_request(rc_reader *reader, struct request *request)
     request->kill_grace_ms = rc_get_u32(reader);
 }
 
+void request_clear(struct request *request)
+{
+    apps_free(request->apps, request->app_count);
+    free(request->nodes);
+}
+
+void origin_pack(const struct origin *origin, char *const *env, rc_buf *buf)
+{
+    rc_put_strings(buf, env);
+    rc_put_string(buf, origin->host);
+    rc_put_string(buf, origin->directory);
+    rc_put_u8(buf, origin->terminal);
+    rc_put_u64(buf, origin->files.rlim_cur);
+    rc_put_u64(buf, origin->files.rlim_max);
+}
+
+void origin_unpack(rc_reader *reader, struct origin *origin)
+{
+    origin->env = rc_get_strings(reader);
+    origin->host = rc_get_string(reader);
+    origin->directory = rc_get_string(reader);
+    origin->terminal = rc_get_u8(reader);
+    origin->files.rlim_cur = rc_get_u64(reader);
+    origin->files.rlim_max = rc_get_u64(reader);
+}
+
 void plan_pack(const struct plan *plan, rc_buf *buf)
 {
     rc_put_u32(buf, plan->world);
@@ -104,18 +130,13 @@ void plan_pack(const struct plan *plan, rc_buf *buf)
     rc_put_u32(buf, plan->parent);
     rc_put_u32(buf, plan->parent_rank);
     rc_put_strings(buf, plan->inheritance);
-    pack_request(&plan->request, buf);
+    request_pack(&plan->request, buf);
     place_pack(plan->map, buf);
     rc_put_strings(buf, plan->avoided_addresses);
 
     char **copied = plan->request.copy_env ? env_portable(plan->origin.env) : NULL;
-    rc_put_strings(buf, copied);
+    origin_pack(&plan->origin, copied, buf);
     free(copied);
-    rc_put_string(buf, plan->origin.host);
-    rc_put_string(buf, plan->origin.directory);
-    rc_put_u8(buf, plan->origin.terminal);
-    rc_put_u64(buf, plan->origin.files.rlim_cur);
-    rc_put_u64(buf, plan->origin.files.rlim_max);
 }
 
 static bool is_consistent(const struct plan *plan)
@@ -138,15 +159,10 @@ struct plan *plan_unpack(rc_bytes bytes)
     plan->parent = rc_get_u32(&reader);
     plan->parent_rank = rc_get_u32(&reader);
     plan->inheritance = rc_get_strings(&reader);
-    unpack_request(&reader, &plan->request);
+    request_unpack(&reader, &plan->request);
     plan->map = place_unpack(&reader);
     plan->avoided_addresses = rc_get_strings(&reader);
-    plan->origin.env = rc_get_strings(&reader);
-    plan->origin.host = rc_get_string(&reader);
-    plan->origin.directory = rc_get_string(&reader);
-    plan->origin.terminal = rc_get_u8(&reader);
-    plan->origin.files.rlim_cur = rc_get_u64(&reader);
-    plan->origin.files.rlim_max = rc_get_u64(&reader);
+    origin_unpack(&reader, &plan->origin);
     if (!reader.failed && is_consistent(plan))
         return plan;
     plan_free(plan);
@@ -157,8 +173,7 @@ void plan_free(struct plan *plan)
 {
     if (!plan)
         return;
-    apps_free(plan->request.apps, plan->request.app_count);
-    free(plan->request.nodes);
+    request_clear(&plan->request);
     place_free(plan->map);
     free(plan->origin.env);
     free(plan->inheritance);

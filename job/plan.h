@@ -36,6 +36,13 @@ void plan_pack(const struct plan *plan, rc_buf *buf);
 struct plan *plan_unpack(rc_bytes bytes); /* NULL if it is malformed */
 void plan_free(struct plan *plan);        /* an unpacked one */
 
+/* The parts of a plan. Unpacked strings lie in the reader's bytes. */
+void request_pack(const struct request *request, rc_buf *buf);
+void request_unpack(rc_reader *reader, struct request *request);
+void request_clear(struct request *request); /* an unpacked one */
+void origin_pack(const struct origin *origin, char *const *env, rc_buf *buf);
+void origin_unpack(rc_reader *reader, struct origin *origin); /* the caller frees its env */
+
 void apps_pack(const struct app *apps, uint32_t count, rc_buf *buf);
 struct app *apps_unpack(rc_reader *reader, uint32_t *count); /* directories lie in its bytes */
 void apps_free(struct app *apps, uint32_t count);

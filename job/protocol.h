@@ -36,7 +36,7 @@ static inline rc_tag world_tag(uint32_t world, enum lane lane)
 enum order {
     ORDER_SURVEY, /* a question for place_answer() */
     ORDER_START,  /* a plan */
-    ORDER_SIGNAL, /* the signal, and a rank or ALL_RANKS */
+    ORDER_SIGNAL, /* the signal, and then ranks or ALL_RANKS */
     ORDER_END,    /* milliseconds from TERM to KILL */
     ORDER_FETCH,  /* a ticket, and the rank whose PMIx data another node wants */
 
@@ -44,6 +44,11 @@ enum order {
     ORDER_STAGE, /* the job's nonce, whether there are programs, and whether there are files */
     ORDER_PIECE, /* records: see stage/records.h */
     ORDER_UNSTAGE,
+
+    /* These belong to no world, and have an id of their own. See inspect/. */
+    ORDER_CENSUS,
+    ORDER_STACKS, /* a ticket, a world, and a counted list of daemon and rank */
+    ORDER_CLEAN,  /* whether the root's host is meant too */
 };
 
 /* To the root, on a world's LANE_NEWS: the kind, and then what is listed. */

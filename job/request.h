@@ -50,6 +50,7 @@ struct request {
     bool tag_output, timestamp_output;
     const char *output_dir; /* or NULL */
     uint32_t timeout_ms;    /* or 0 */
+    bool stacks_on_timeout;
     uint32_t kill_grace_ms;
 };
 

@@ -92,7 +92,7 @@ static bool complete_value(struct parser *parser, struct typed *typed, char ***w
 static bool read_option(struct parser *parser, char ***words)
 {
     const char *word = *(*words)++;
-    if (word[1 + strspn(word + 1, "v")] == '\0' && parser->command != COMMAND_INFO) {
+    if (word[1 + strspn(word + 1, "v")] == '\0' && parser->command & COMMANDS_LAUNCHING) {
         parser->options.verbosity += (unsigned)strlen(word + 1);
         return true;
     }
@@ -206,6 +206,9 @@ bool arguments_read(struct parser *parser, char **argv)
     parser->source = SOURCE_COMMAND_LINE;
     parser->origin = "command line";
     if (!read_options(parser, &argv))
+        return false;
+    if (parser->command == COMMAND_SIGNAL && *argv && !parser->help && !parser->version &&
+        !(parse_signal(parser, *argv++) && read_options(parser, &argv)))
         return false;
     if (parser->help || parser->version)
         return true;

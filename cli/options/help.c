@@ -35,24 +35,43 @@ static void print_options(enum command command)
     }
 }
 
+static const struct page {
+    enum command command;
+    const char *usage, *purpose, *example;
+} pages[] = {
+    {COMMAND_RUN, "[OPTIONS] PROGRAM [ARGS] [: ...]",
+     "Runs a parallel job. Open MPI's and Hydra's common options work too.",
+     "--hostfile hosts -N 2 ./program"},
+    {COMMAND_CHECK, "[OPTIONS]",
+     "Starts daemons only, and says for each host what works and what does not.",
+     "-H 'node[1-8]' --all-pairs"},
+    {COMMAND_STATUS, "[OPTIONS]", "Shows a live overlay's tree, each link's health, and its ranks.",
+     "--on work --json"},
+    {COMMAND_SIGNAL, "SIGNAL [OPTIONS]", "Signals some ranks of a live job, or all.",
+     "USR2 --rank 3"},
+    {COMMAND_STACKS, "[OPTIONS]", "Shows the backtraces of a live job's ranks, equal ones merged.",
+     "--rank 0-15"},
+    {COMMAND_UP, "--name NAME [OPTIONS]",
+     "Starts an overlay that stays, for many `rollcall run --on NAME`.",
+     "--name work --hostfile hosts"},
+    {COMMAND_DOWN, "--on NAME", "Ends a kept overlay and its jobs.", "--on work"},
+    {COMMAND_CLEAN, "[OPTIONS]",
+     "Removes what crashed overlays left on the hosts, and nothing of a live one.",
+     "--hostfile hosts"},
+    {COMMAND_INFO, "[OPTIONS]",
+     "Shows the version, each setting with its origin, and this host's interfaces.",
+     "--if-exclude 'docker*'"},
+};
+
 void help_print(enum command command, const char *called)
 {
-    const char *usage = "[OPTIONS] PROGRAM [ARGS] [: ...]";
-    const char *purpose = "Runs a parallel job. Open MPI's and Hydra's common options work too.";
-    const char *example = "--hostfile hosts -N 2 ./program";
-    if (command == COMMAND_CHECK) {
-        usage = "[OPTIONS]";
-        purpose = "Starts daemons only, and says for each host what works and what does not.";
-        example = "-H 'node[1-8]' --all-pairs";
-    } else if (command == COMMAND_INFO) {
-        usage = "[OPTIONS]";
-        purpose = "Shows the version, each setting with its origin, and this host's interfaces.";
-        example = "--if-exclude 'docker*'";
-    }
+    const struct page *page = pages;
+    while (page->command != command)
+        page++;
     const char *lead = strncmp(called, "mpi", 3) == 0 ? "" : "rollcall ";
-    printf("Usage: %s%s %s\n%s\n", lead, called, usage, purpose);
+    printf("Usage: %s%s %s\n%s\n", lead, called, page->usage, page->purpose);
     print_options(command);
-    printf("\nExample:\n  %s%s %s\n", lead, called, example);
+    printf("\nExample:\n  %s%s %s\n", lead, called, page->example);
 }
 
 /* Scripts choose their options by looking for "Open MPI" or "HYDRA" here. Either set works. */

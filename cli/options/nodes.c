@@ -58,7 +58,7 @@ static bool apply_host_settings(struct chooser *chooser)
 {
     const struct parser *parser = chooser->parser;
     bool allocated = chooser->base != NULL, by_name = names_hosts(parser, true);
-    if (names_hosts(parser, false) || (allocated && by_name))
+    if (parser->kept_nodes || names_hosts(parser, false) || (allocated && by_name))
         return true;
     enum source least = allocated ? SOURCE_MPIRUN_VARIABLE : SOURCE_SYSTEM_FILE;
     const char *path = setting_value(parser, "hostfile"), *names = setting_value(parser, "host");
@@ -109,10 +109,19 @@ static bool is_own_login(const rc_host *host)
            (!host->user || (self && strcmp(self->pw_name, host->user) == 0));
 }
 
+/* With --on, every list was picked from the overlay's. */
+static rc_id kept_daemon(const struct chooser *chooser, const rc_host *host)
+{
+    const struct list *kept = chooser->base;
+    return chooser->parser->kept_nodes[rc_hosts_find(kept->index, host->name) - kept->hosts].daemon;
+}
+
 /* Whether the launcher itself starts the host's ranks. */
 static bool is_root(struct chooser *chooser, const rc_host *host)
 {
     const char *launcher = setting_value(chooser->parser, "launcher");
+    if (chooser->parser->kept_nodes)
+        return kept_daemon(chooser, host) == RC_ROOT;
     if (chooser->is_implied || strcasecmp(launcher, "local") == 0)
         return chooser->is_implied;
     if (chooser->in_slurm && strcasecmp(launcher, "slurm") == 0) {
@@ -140,6 +149,8 @@ static uint32_t node_for(struct chooser *chooser, const rc_host *host, uint32_t 
     node.host.slots = host->slots ? host->slots : slots;
     if (root) {
         chooser->root = request->node_count;
+    } else if (chooser->parser->kept_nodes) {
+        node.daemon = kept_daemon(chooser, host);
     } else {
         options->hosts =
             pool_grow(chooser->pool, options->hosts, options->host_count, sizeof *options->hosts);
@@ -314,7 +325,9 @@ bool nodes_choose(struct parser *parser, const rc_hosts *allocation, const char 
         .root = NOT_LISTED,
     };
     this_machine_init(&chooser.machine, parser->pool);
-    if (system)
+    if (parser->kept_nodes)
+        chooser.base = list_of(parser->pool, allocation, "the overlay");
+    else if (system)
         chooser.base = list_of(parser->pool, allocation,
                                pool_keep(parser->pool, rc_format("the %s allocation", system)));
     const struct scope *job = &parser->job;

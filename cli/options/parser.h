@@ -52,6 +52,11 @@ struct parser {
     const char *map_by, *rank_by, *bind_to;
     const char *foreign_routing, *foreign_radix; /* Open MPI gives the two apart */
     bool help, version;
+
+    options_nodes_fn *find_nodes;
+    void *find_arg;
+    const struct node *kept_nodes; /* of the overlay that --on names */
+    uint32_t kept_count;
 };
 
 struct option;
@@ -78,6 +83,7 @@ bool option_apply(struct parser *parser, const char *name, const char *value);
 option_fn apply_switch, apply_opposite, apply_text, apply_count, apply_nothing, apply_verbose,
     apply_host, apply_hostfile, apply_job_hosts, apply_default_hostfile, apply_export,
     apply_program_env, apply_job_env, apply_env_list, apply_stdin, apply_preload_files;
+bool parse_signal(struct parser *parser, const char *text);
 bool parse_switch(struct parser *parser, const char *text, bool *on);
 void words_add(struct pool **pool, struct words *words, const char *word);
 

@@ -4,8 +4,10 @@
 #include <string.h>
 
 #define RUN COMMAND_RUN
-#define LAUNCH (COMMAND_RUN | COMMAND_CHECK)
-#define ANY (COMMAND_RUN | COMMAND_CHECK | COMMAND_INFO)
+#define LAUNCH COMMANDS_LAUNCHING
+#define ANY (LAUNCH | COMMAND_INFO)
+#define EVERY (ANY | COMMANDS_ASKING)
+#define ABOUT_RANKS (COMMAND_SIGNAL | COMMAND_STACKS)
 
 #define FIELD(member) .field = offsetof(struct parser, member)
 #define REQUEST(member) FIELD(options.request.member)
@@ -48,6 +50,14 @@ static const struct option before_library[] = {
     {"output-dir", "DIR", "write each rank's output to files in DIR",
      apply_text, REQUEST(output_dir), RUN},
 
+    {"name", "NAME", "what `run --on` and `down --on` will call it",
+     apply_text, FIELD(options.name), COMMAND_UP, .heading = "Live overlays"},
+    {"on", "NAME", "use the overlay with this name, or this launcher's PID",
+     apply_text, FIELD(options.on), RUN | COMMANDS_ASKING},
+    {"job", "N", "the job with this number, where several run",
+     apply_count, FIELD(options.job), ABOUT_RANKS},
+    {"rank", "LIST", "only these ranks, such as 0,3-5", apply_text, FIELD(options.ranks), ABOUT_RANKS},
+
     {"host", "LIST", "use these hosts, such as a,b:4,node[1-8]",
      apply_host, .commands = ANY, .letter = 'H', .initial = "", .heading = "Hosts"},
     {"hostfile", "FILE", "use the hosts in FILE", apply_hostfile, .commands = ANY, .initial = ""},
@@ -63,18 +73,23 @@ static const struct option after_library[] = {
      apply_setting, .commands = RUN | COMMAND_INFO, .initial = "none", .heading = "Ending"},
     {"kill-grace", "SECONDS", "wait between SIGTERM and SIGKILL",
      apply_setting, .commands = RUN | COMMAND_INFO, .initial = "3"},
+    {"stacks-on-timeout", NULL, "print the ranks' backtraces before --timeout ends them",
+     apply_switch, REQUEST(stacks_on_timeout), RUN},
     {"keep-going", NULL, "a failed rank or a lost node does not end the others",
      apply_switch, REQUEST(keep_going), RUN},
 
     {"all-pairs", NULL, "test between every two hosts too",
      apply_switch, FIELD(options.all_pairs), COMMAND_CHECK, .heading = "Reports"},
-    {"json", NULL, "print JSON", apply_switch, FIELD(options.json), COMMAND_INFO},
+    {"json", NULL, "print JSON", apply_switch, FIELD(options.json), COMMAND_INFO | COMMAND_STATUS},
+    {"dot", NULL, "print the tree for Graphviz", apply_switch, FIELD(options.dot), COMMAND_STATUS},
+    {"all", NULL, "give every daemon and rank a row",
+     apply_switch, FIELD(options.unfolded), COMMAND_STATUS},
     {"report", "FILE", "write what failed, and why, as JSON",
      apply_text, FIELD(options.report_path), LAUNCH},
     {"verbose", NULL, "say which settings and hosts are used",
      apply_verbose, .commands = LAUNCH, .letter = 'v'},
-    {"version", NULL, "print the version", apply_switch, FIELD(version), ANY, .letter = 'V'},
-    {"help", NULL, "print this", apply_switch, FIELD(help), ANY, .letter = 'h'},
+    {"version", NULL, "print the version", apply_switch, FIELD(version), EVERY, .letter = 'V'},
+    {"help", NULL, "print this", apply_switch, FIELD(help), EVERY, .letter = 'h'},
 
     /* What only Open MPI or Hydra has a name for: see docs/from-mpirun.md. */
     {"mca", "NAME VALUE", NULL, apply_mca, .commands = LAUNCH},

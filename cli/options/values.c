@@ -1,6 +1,7 @@
 /* What each kind of option does with its value. */
 #include "parser.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -86,6 +87,19 @@ bool apply_stdin(struct parser *parser, const struct option *option, const char 
         !rc_parse_number(value, 0, JOB_MAX_RANKS - 1, &rank))
         return rc_fail(&parser->error, "'%s' is not a rank, all or none", value);
     parser->options.request.stdin_rank = (uint32_t)rank;
+    return true;
+}
+
+bool parse_signal(struct parser *parser, const char *text)
+{
+    const char *name = text + (strncasecmp(text, "SIG", 3) ? 0 : 3);
+    uint64_t number = 0;
+    for (int signal = 1; signal < SIGRTMIN; signal++)
+        if (sigabbrev_np(signal) && strcasecmp(name, sigabbrev_np(signal)) == 0)
+            number = (uint64_t)signal;
+    if (!number && !rc_parse_number(text, 1, (uint64_t)SIGRTMAX, &number))
+        return rc_fail(&parser->error, "'%s' is not a signal, such as USR2 or 12", text);
+    parser->options.signal = (int)number;
     return true;
 }
 

@@ -34,25 +34,30 @@ static bool is_in_background(int fd)
     return foreground > 0 && foreground != getpgrp();
 }
 
+int input_read(struct worker *worker, int fd, rc_buf *chunk)
+{
+    uint8_t *room = rc_buf_room(chunk, SPOOL_CHUNK);
+    while (worker_wait(worker, fd, POLLIN, -1)) {
+        ssize_t size = read(fd, room, SPOOL_CHUNK);
+        int error = errno;
+        if (size >= 0) {
+            chunk->size = (size_t)size;
+            return 0;
+        }
+        if (error == EIO && is_in_background(fd)) {
+            worker_wait(worker, -1, 0, BACKGROUND_RETRY_MS);
+        } else if (error != EAGAIN && error != EINTR) {
+            /* nohup leaves a stdin that cannot be read, and means an empty one. */
+            return error == EBADF ? 0 : error;
+        }
+    }
+    return 0;
+}
+
 static void read_chunk(void *arg)
 {
     struct input *input = arg;
-    uint8_t *room = rc_buf_room(&input->chunk, SPOOL_CHUNK);
-    while (worker_wait(input->worker, input->fd, POLLIN, -1)) {
-        ssize_t size = read(input->fd, room, SPOOL_CHUNK);
-        int error = errno;
-        if (size >= 0) {
-            input->chunk.size = (size_t)size;
-            return;
-        }
-        if (error == EIO && is_in_background(input->fd)) {
-            worker_wait(input->worker, -1, 0, BACKGROUND_RETRY_MS);
-        } else if (error != EAGAIN && error != EINTR) {
-            /* nohup leaves a stdin that cannot be read, and means an empty one. */
-            input->error = error == EBADF ? 0 : error;
-            return;
-        }
-    }
+    input->error = input_read(input->worker, input->fd, &input->chunk);
 }
 
 static void fail(struct input *input, int error)

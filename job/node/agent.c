@@ -1,5 +1,7 @@
 #include "agent.h"
 
+#include "../inspect/cleaning.h"
+#include "../inspect/stacks.h"
 #include "../pmix/host.h"
 #include "../stage/stage.h"
 #include "crew.h"
@@ -51,10 +53,8 @@ static void on_order(rc_overlay *overlay, const rc_message *message, void *arg)
         crew_start(agent, rc_get_raw(&reader, reader.left));
         break;
     case ORDER_SIGNAL:
-        if (crew) {
-            int signal = (int)rc_get_u32(&reader);
+        for (int signal = (int)rc_get_u32(&reader); crew && reader.left >= sizeof(uint32_t);)
             crew_signal(crew, rc_get_u32(&reader), signal);
-        }
         break;
     case ORDER_END:
         if (crew)
@@ -64,6 +64,15 @@ static void on_order(rc_overlay *overlay, const rc_message *message, void *arg)
     case ORDER_PIECE:
     case ORDER_UNSTAGE:
         stage_order(agent, kind, world, &reader);
+        break;
+    case ORDER_CENSUS:
+        census_answer(agent, world);
+        break;
+    case ORDER_STACKS:
+        stacks_take(agent, world, &reader);
+        break;
+    case ORDER_CLEAN:
+        cleaning_answer(agent, world, &reader);
         break;
     case ORDER_FETCH:
         pmix_serve_fetch(agent, crew, message->from, &reader);
@@ -92,6 +101,7 @@ void agent_event(struct agent *agent, const rc_event *event)
 void agent_retire(struct agent *agent, bool at_once)
 {
     agent->retiring = true;
+    stacks_stop(agent);
     struct crew *crew;
     LIST_FOREACH (crew, &agent->crews, link)
         crew_abandon(crew, at_once);

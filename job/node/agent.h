@@ -15,6 +15,7 @@ struct agent {
     struct post *post;
     struct rlimit files; /* the descriptor limit that this process was started with */
     LIST_HEAD(, crew) crews;
+    LIST_HEAD(, tracing) tracings;
     LIST_HEAD(, stage) stages;
     struct pids keepers;      /* and porters */
     struct pmix_server *pmix; /* NULL until a rank asks for it */

@@ -1,5 +1,6 @@
 #include "variables.h"
 
+#include "../keeper/litter.h"
 #include "../loop.h"
 #include "../pmix/host.h"
 #include "../stage/stage.h"
@@ -84,6 +85,7 @@ char **variables_for(const struct rank *rank, const char *directory, struct env 
     const struct stage *stage = stage_of_job(crew->agent, plan->nonce);
     if (stage)
         env_add(own, "ROLLCALL_PRELOAD_DIR=%s", stage->directory);
+    env_add(own, LITTER_VARIABLE "=%s", basename(crew->directory));
     add_identity(rank, own);
     pmix_add_variables(rank, own);
 

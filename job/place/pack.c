@@ -24,7 +24,7 @@ void place_free(struct map *map)
     free(map);
 }
 
-static void pack_rule(const struct bind_rule *rule, rc_buf *buf)
+void rule_pack(const struct bind_rule *rule, rc_buf *buf)
 {
     rc_put_u8(buf, (uint8_t)rule->when);
     rc_put_u8(buf, (uint8_t)rule->object);
@@ -36,9 +36,8 @@ static void pack_rule(const struct bind_rule *rule, rc_buf *buf)
     rc_put_strings(buf, rule->cpu_lists);
 }
 
-static bool unpack_rule(struct map *map, rc_reader *reader)
+void rule_unpack(rc_reader *reader, struct bind_rule *rule)
 {
-    struct bind_rule *rule = map->rule;
     rule->when = rc_get_u8(reader);
     rule->object = rc_get_u8(reader);
     rule->target = rc_get_u8(reader);
@@ -47,21 +46,27 @@ static bool unpack_rule(struct map *map, rc_reader *reader)
     rule->per_object = rc_get_u32(reader);
     rule->width = rc_get_u32(reader);
     rule->cpu_lists = rc_get_strings(reader);
-    uint32_t lists = 0;
-    while (rule->cpu_lists[lists])
-        lists++;
-    if (!lists) {
+    if (!*rule->cpu_lists) {
         free(rule->cpu_lists);
         rule->cpu_lists = NULL;
     }
-    return rule->when <= BIND_ALWAYS && rule->object < LEVELS && rule->target < LEVELS &&
-           rule->order < LEVELS && rule->width <= MAX_CPUS && (!lists || lists >= map->size);
+    reader->failed |= rule->when > BIND_ALWAYS || rule->object >= LEVELS ||
+                      rule->target >= LEVELS || rule->order >= LEVELS || rule->width > MAX_CPUS;
+}
+
+static bool unpack_rule(struct map *map, rc_reader *reader)
+{
+    rule_unpack(reader, map->rule);
+    uint32_t lists = 0;
+    while (map->rule->cpu_lists && map->rule->cpu_lists[lists])
+        lists++;
+    return !lists || lists >= map->size;
 }
 
 void map_copy_rule(struct map *map, const struct bind_rule *rule)
 {
     rc_buf packed = {0};
-    pack_rule(rule, &packed);
+    rule_pack(rule, &packed);
     rc_reader reader = rc_read(rc_buf_bytes(&packed));
     unpack_rule(map, &reader);
     rc_buf_free(&packed);
@@ -80,7 +85,7 @@ void place_pack(const struct map *map, rc_buf *buf)
         rc_put_u32(buf, run->app);
         rc_put_u32(buf, (uint32_t)(next - run));
     }
-    pack_rule(map->rule, buf);
+    rule_pack(map->rule, buf);
 }
 
 static bool unpack_ranks(struct map *map, uint32_t size, rc_reader *reader)

@@ -1,4 +1,5 @@
 /* Starts a job's first world, and decides when the job must end. */
+#include "../inspect/canvass.h"
 #include "../io/input.h"
 #include "../loop.h"
 #include "../stage/preload.h"
@@ -23,7 +24,12 @@ static bool is_preparing(const struct job *job)
     return job->survey || preload_is_sending(job->preload);
 }
 
-static void end_job(struct job *job)
+static bool is_preparing_on(const struct job *job, uint32_t node)
+{
+    return job->survey || preload_needs(job->preload, node);
+}
+
+static void order_end(struct job *job, uint32_t grace_ms)
 {
     job->ending = true;
     drop_survey(job);
@@ -31,9 +37,24 @@ static void end_job(struct job *job)
     struct world *world;
     LIST_FOREACH (world, &job->worlds, link) {
         rc_buf order = order_new(ORDER_END, world->id);
-        rc_put_u32(&order, job->setup.request->kill_grace_ms);
-        world_order(world, &order);
+        rc_put_u32(&order, grace_ms);
+        /* To all daemons, since what waits to be sent to a world's group is dropped with it. */
+        post_broadcast(job->post, NULL, TAG_ORDERS, &order);
     }
+}
+
+void job_abandon(struct job *job, bool at_once)
+{
+    order_end(job, at_once ? 0 : job->setup.request->kill_grace_ms);
+}
+
+void job_end(struct job *job)
+{
+    if (job->ending)
+        return;
+    order_end(job, job->setup.request->kill_grace_ms);
+    if (job->setup.shares_overlay)
+        return;
     /* Whoever wants a job ended does not want to sit out the heartbeat timeout first. */
     for (rc_id daemon = 1; daemon < rc_size(job->overlay) && !job_is_done(job); daemon++)
         if (!rc_is_lost(job->overlay, daemon) && rc_describe(job->overlay, daemon)->silent)
@@ -46,8 +67,8 @@ void job_fail(struct job *job, const struct failure *failure)
     if (!job->ending || failure->rank == NO_RANK)
         outcome_add(job->setup.outcome, failure);
     bool survived = job->setup.request->keep_going && failure_is_survivable(failure);
-    if (!job->ending && (!survived || is_preparing(job)))
-        end_job(job);
+    if (!survived || is_preparing(job))
+        job_end(job);
 }
 
 void job_trouble(struct job *job, const char *format, ...)
@@ -60,13 +81,10 @@ void job_trouble(struct job *job, const char *format, ...)
     job_fail(job, &(struct failure){.kind = FAILURE_SYSTEM, .rank = NO_RANK, .text = error.text});
 }
 
-/* A daemon whose ranks are done, or that never had any, takes nothing with it. */
-static void lose_daemon(struct job *job, rc_id daemon)
+/* Returns whether the job was waiting for the node. */
+static bool give_up_on(struct job *job, uint32_t node)
 {
-    uint32_t node = job->node_of[daemon];
-    if (node == NO_NODE)
-        return;
-    bool needed = job->survey || preload_needs(job->preload, node);
+    bool needed = is_preparing_on(job, node);
     for (struct world *world = LIST_FIRST(&job->worlds), *next; world; world = next) {
         next = LIST_NEXT(world, link);
         if (!world->parts[node].over) {
@@ -74,9 +92,44 @@ static void lose_daemon(struct job *job, rc_id daemon)
             world_lose(world, node);
         }
     }
+    return needed;
+}
+
+/* A daemon whose ranks are done, or that never had any, takes nothing with it. */
+static void lose_daemon(struct job *job, rc_id daemon)
+{
+    uint32_t node = job->node_of[daemon];
+    if (node == NO_NODE || !give_up_on(job, node))
+        return;
     const char *host = job_node(job, node)->host.name;
-    if (needed)
-        job_fail(job, &(struct failure){.kind = FAILURE_LOST, .rank = NO_RANK, .host = host});
+    job_fail(job, &(struct failure){.kind = FAILURE_LOST, .rank = NO_RANK, .host = host});
+}
+
+void job_leave_silent_daemons(struct job *job)
+{
+    if (!job->ending || !job->setup.shares_overlay)
+        return;
+    bool *out_of_reach = daemons_out_of_reach(job->overlay);
+    for (uint32_t node = 0; node < job->setup.request->node_count; node++)
+        if (out_of_reach[job_node(job, node)->daemon])
+            give_up_on(job, node);
+    free(out_of_reach);
+}
+
+bool job_depends_on(const struct job *job, rc_id daemon)
+{
+    for (uint32_t node = 0; node < job->setup.request->node_count; node++) {
+        bool awaited = is_preparing_on(job, node);
+        const struct world *world;
+        LIST_FOREACH (world, &job->worlds, link)
+            awaited |= !world->parts[node].over;
+        rc_id on_the_way = job_node(job, node)->daemon;
+        while (awaited && on_the_way > daemon)
+            on_the_way = rc_describe(job->overlay, on_the_way)->parent;
+        if (awaited && on_the_way == daemon)
+            return true;
+    }
+    return false;
 }
 
 bool job_can_report(const struct job *job, const struct failure *failure)
@@ -110,7 +163,7 @@ void job_event(struct job *job, const rc_event *event)
     struct world *world;
     if (event->kind == RC_EVENT_LOST)
         lose_daemon(job, event->daemon);
-    else if (event->kind == RC_EVENT_SILENT && job->ending)
+    else if (event->kind == RC_EVENT_SILENT && job->ending && !job->setup.shares_overlay)
         rc_expel(job->overlay, event->daemon);
     else if (event->kind == RC_EVENT_WRITABLE)
         LIST_FOREACH (world, &job->worlds, link)
@@ -125,15 +178,16 @@ void job_console_moved(struct job *job)
         world_throttle(world);
 }
 
-void job_signal(struct job *job, uint32_t rank, int signal)
+void job_signal(struct job *job, const uint32_t *ranks, size_t count, int signal)
 {
     struct world *world;
     LIST_FOREACH (world, &job->worlds, link) {
-        if (world->spawn && rank != ALL_RANKS)
+        if (world->spawn && ranks)
             continue;
         rc_buf order = order_new(ORDER_SIGNAL, world->id);
         rc_put_u32(&order, (uint32_t)signal);
-        rc_put_u32(&order, rank);
+        for (size_t i = 0; i < (ranks ? count : 1); i++)
+            rc_put_u32(&order, ranks ? ranks[i] : ALL_RANKS);
         world_order(world, &order);
     }
 }

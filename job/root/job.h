@@ -15,6 +15,7 @@ struct job_setup {
     int input;
     struct console *console;
     struct outcome *outcome; /* which the job adds to */
+    bool shares_overlay;     /* with other jobs, so it must expel no daemon */
 };
 
 struct job;
@@ -22,10 +23,24 @@ struct job;
 struct job *job_start(const struct job_setup *setup);
 void job_event(struct job *job, const rc_event *event); /* pass on all of the overlay's */
 void job_console_moved(struct job *job);
-void job_signal(struct job *job, uint32_t rank, int signal); /* or ALL_RANKS */
+
+/* Signals these ranks of the command line, or with NULL all ranks. */
+void job_signal(struct job *job, const uint32_t *ranks, size_t count, int signal);
+
+/* Whether the job waits for this daemon, or for one behind it. */
+bool job_depends_on(const struct job *job, rc_id daemon);
 
 /* Records a failure, and ends the job unless it can and should keep going. */
 void job_fail(struct job *job, const struct failure *failure);
+
+void job_end(struct job *job); /* for a failure that is in the outcome already */
+
+/* On a shared overlay, a job that is ending stops waiting for silent daemons. They end its ranks
+ * when they are back. Call this outside the overlay's callbacks. */
+void job_leave_silent_daemons(struct job *job);
+
+/* Has the nodes end the ranks by themselves. Only job_free() may follow. */
+void job_abandon(struct job *job, bool at_once);
 
 /* Whether to report a failure now: the job goes on, and the console has what was written before. */
 bool job_can_report(const struct job *job, const struct failure *failure);

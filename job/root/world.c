@@ -269,6 +269,8 @@ void world_free(struct world *world)
     for (enum lane lane = 0; lane < OUTPUT_LANES; lane++)
         set_paused(world, lane, false);
     listen_to_nodes(world, false);
+    for (uint32_t node = 0; node < world->map->node_count; node++)
+        close_input(world, node);
     input_free(world->input);
     post_abandon(world->job->post, world->group);
     if (world->job->setup.outcome->failure_count) /* its ranks may have left a fence open */
