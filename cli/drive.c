@@ -27,6 +27,11 @@ void drive_fail(struct drive *drive, enum failure_kind kind, int code, const cha
         outcome_add(&drive->outcome, &failure);
 }
 
+void drive_take_down(struct drive *drive)
+{
+    drive_fail(drive, FAILURE_SYSTEM, 0, "the overlay was taken down");
+}
+
 /* On a kept overlay, a job's user hears only of the daemons that the job waits for. */
 static bool is_of_concern(const struct drive *drive, const rc_event *event)
 {
@@ -116,6 +121,7 @@ void drive_launch(struct drive *drive)
     if (request->app_count && !place_needs_survey(request)) {
         struct map *map = place_map(request, NULL, &error);
         wanted = !request->dry_run;
+        drive->outcome.size = map && !wanted ? map->size : 0;
         ok = map && (wanted || job_print_map(drive->console, request, map, NULL, &error));
         place_free(map);
     }
@@ -149,6 +155,8 @@ static void await_roll_call(struct drive *drive)
     const struct root *root = drive->setup.root;
     if (root->failed)
         drive_fail(drive, FAILURE_LAUNCH, 0, root->reason);
+    else if (root->going_down && !drive->outcome.failure_count)
+        drive_take_down(drive);
     if (drive->outcome.failure_count || drive->hurried || !root->overlay ||
         (root->ready && !drive->setup.request->app_count)) {
         drive->stage = DRIVE_DRAINING;
@@ -173,6 +181,24 @@ static void drop_stacks(struct drive *drive)
     drive->stacks = NULL;
 }
 
+static bool is_silent(const rc_daemon *daemon, const void *arg)
+{
+    (void)arg;
+    return daemon->silent && !daemon->cause;
+}
+
+static void leave_silent_daemons(struct drive *drive)
+{
+    if (!job_leave_silent_daemons(drive->job))
+        return;
+    char *hosts = names_of(drive->setup.root->overlay, is_silent, NULL);
+    fprintf(
+        drive->words,
+        "rollcall: not waiting for %s; ranks behind a silent daemon end when it is back or lost\n",
+        hosts);
+    free(hosts);
+}
+
 static void follow_job(struct drive *drive)
 {
     report_survived_failures(drive);
@@ -182,8 +208,8 @@ static void follow_job(struct drive *drive)
         drop_stacks(drive);
         job_end(drive->job);
     }
+    leave_silent_daemons(drive);
     say(drive);
-    job_leave_silent_daemons(drive->job);
     if (!job_is_done(drive->job) && !drive->hurried && !drive->setup.root->ended)
         return;
     drop_stacks(drive);
@@ -250,8 +276,8 @@ struct drive *drive_new(const struct drive_setup *setup)
     *drive = (struct drive){
         .setup = *setup,
         .began_ms = clock_ms(),
-        .console = console_new(root->base, setup->stdio[STDOUT_FILENO],
-                               setup->stdio[STDERR_FILENO], check_console, drive),
+        .console = console_new(root->base, setup->stdio[STDOUT_FILENO], setup->stdio[STDERR_FILENO],
+                               check_console, drive),
         .timeout = timer_new(root->base, on_timeout, drive),
         .progress.tells_losses = setup->request->keep_going,
     };

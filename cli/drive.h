@@ -61,6 +61,7 @@ bool drive_step(struct drive *drive);
 
 void drive_event(struct drive *drive, const rc_event *event);
 void drive_fail(struct drive *drive, enum failure_kind kind, int code, const char *text);
+void drive_take_down(struct drive *drive); /* fails it, since its overlay is going down */
 
 /* Stops waiting for the ranks and for the reader. The ranks are ended all the same. */
 void drive_hurry(struct drive *drive, bool without_grace);

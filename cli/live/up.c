@@ -38,7 +38,7 @@ static void end_jobs(struct root *root)
     struct drive *drive;
     TAILQ_FOREACH (drive, &root->drives, link) {
         if (drive->job)
-            drive_fail(drive, FAILURE_SYSTEM, 0, "the overlay was taken down");
+            drive_take_down(drive);
         grace_ms = MAX(grace_ms, drive->setup.request->kill_grace_ms);
     }
     struct event *deadline = timer_new(root->base, hurry_jobs, root);

@@ -78,6 +78,13 @@ static void on_deadline(int fd, short what, void *arg)
     contribute(arg);
 }
 
+static const char *path_of(const struct rank *rank)
+{
+    const struct plan *plan = rank->crew->plan;
+    const char *own = env_get(plan->request.apps[plan->map->ranks[rank->number].app].env, "PATH");
+    return own ? own : env_get(plan->origin.env, "PATH");
+}
+
 static backtrace_fn on_backtrace;
 
 static void fill(struct slot *slot)
@@ -92,8 +99,7 @@ static void fill(struct slot *slot)
             continue;
         }
         slot->backtrace =
-            backtrace_start(tracing->agent->base, rank->pid,
-                            env_get(crew->plan->origin.env, "PATH"), on_backtrace, slot);
+            backtrace_start(tracing->agent->base, rank->pid, path_of(rank), on_backtrace, slot);
         tracing->running++;
     }
 }

@@ -105,15 +105,17 @@ static void lose_daemon(struct job *job, rc_id daemon)
     job_fail(job, &(struct failure){.kind = FAILURE_LOST, .rank = NO_RANK, .host = host});
 }
 
-void job_leave_silent_daemons(struct job *job)
+bool job_leave_silent_daemons(struct job *job)
 {
     if (!job->ending || !job->setup.shares_overlay)
-        return;
-    bool *out_of_reach = daemons_out_of_reach(job->overlay);
+        return false;
+    bool *out_of_reach = daemons_out_of_reach(job->overlay), left = false;
     for (uint32_t node = 0; node < job->setup.request->node_count; node++)
-        if (out_of_reach[job_node(job, node)->daemon])
-            give_up_on(job, node);
+        if (out_of_reach[job_node(job, node)->daemon] &&
+            !rc_is_lost(job->overlay, job_node(job, node)->daemon))
+            left |= give_up_on(job, node);
     free(out_of_reach);
+    return left;
 }
 
 bool job_depends_on(const struct job *job, rc_id daemon)

@@ -36,8 +36,8 @@ void job_fail(struct job *job, const struct failure *failure);
 void job_end(struct job *job); /* for a failure that is in the outcome already */
 
 /* On a shared overlay, a job that is ending stops waiting for silent daemons. They end its ranks
- * when they are back. Call this outside the overlay's callbacks. */
-void job_leave_silent_daemons(struct job *job);
+ * when they are back. Call this outside the overlay's callbacks. Returns whether it left any. */
+bool job_leave_silent_daemons(struct job *job);
 
 /* Has the nodes end the ranks by themselves. Only job_free() may follow. */
 void job_abandon(struct job *job, bool at_once);
