@@ -40,22 +40,28 @@ static void note_end(struct connection *connection, int error)
     connection->ended = true;
 }
 
-/* Sends what can be sent, and arranges for what has to follow. */
+static void transmit(struct connection *connection)
+{
+    if (!connection->ended)
+        flow_send(&connection->flow, connection->closing);
+    if (connection->flow.error)
+        note_end(connection, connection->flow.error);
+}
+
+/* What arrives is dropped, so that the other end has credit to finish with too. */
+static void linger(struct connection *connection)
+{
+    flow_read(&connection->flow, NULL, SIZE_MAX);
+    transmit(connection);
+    if (connection->ended || connection->flow.acknowledged == connection->flow.written)
+        destroy(connection);
+}
+
+/* While it is open: sends what can be sent, and arranges for what has to follow. */
 static void settle(struct connection *connection)
 {
-    struct flow *flow = &connection->flow;
-    if (connection->closing)
-        flow_read(flow, NULL, SIZE_MAX);
-    if (!connection->ended)
-        flow_send(flow, connection->closing);
-    if (flow->error)
-        note_end(connection, flow->error);
-
-    if (connection->closing) {
-        if (connection->ended || flow->acknowledged == flow->written)
-            destroy(connection);
-        return;
-    }
+    const struct flow *flow = &connection->flow;
+    transmit(connection);
     if (is_readable(connection) || has_new_room(connection))
         timer_after(connection->notice, 0);
     if (!connection->ended && !connection->probing && flow->posted < flow->written) {
@@ -68,7 +74,10 @@ void connection_advance(struct connection *connection)
 {
     if (connection->completions)
         flow_collect(&connection->flow);
-    settle(connection);
+    if (connection->closing)
+        linger(connection);
+    else
+        settle(connection);
 }
 
 void connection_end(struct connection *connection, int error)
@@ -99,9 +108,11 @@ static void on_probe(void *arg)
 {
     struct connection *connection = arg;
     connection->probing = false;
-    if (connection->closing)
-        note_end(connection, ETIMEDOUT);
-    else if (connection->flow.posted < connection->flow.written)
+    if (connection->closing) { /* then this timer is the end of its lingering */
+        destroy(connection);
+        return;
+    }
+    if (connection->flow.posted < connection->flow.written)
         flow_probe(&connection->flow);
     settle(connection);
 }
@@ -161,7 +172,8 @@ static struct pipe_info inspect_pipe(struct pipe *pipe)
     struct connection *connection = (struct connection *)pipe;
     if (!connection->reached)
         return (struct pipe_info){0};
-    connection_advance(connection); /* this process may be the one that was stopped */
+    flow_collect(&connection->flow); /* this process may be the one that was stopped */
+    settle(connection);
     return (struct pipe_info){.answers = !connection->ended && !flow_is_overdue(&connection->flow),
                               .round_trip_us = connection->flow.round_trip_us,
                               .packet_size = connection->packet_size,
@@ -180,7 +192,7 @@ static void close_pipe(struct pipe *pipe)
     connection->closing = true;
     LIST_INSERT_HEAD(&connection->rdma->closing, connection, siblings);
     timer_after(connection->probe, LINGER_MS);
-    settle(connection);
+    linger(connection);
 }
 
 /* ---- Making one ---- */
