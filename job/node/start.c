@@ -82,15 +82,19 @@ static char *locate_program(const struct crew *crew, const struct app *app, char
     return program;
 }
 
-/* A failure shows when the files are opened. */
-static void make_directories(char *path)
+/* Returns the errno to give if the directory turns out not to be there. */
+static int make_directories(char *path)
 {
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, 0777);
-        *slash = '/';
+    int cause = ENOENT;
+    for (char *end = path; *end;) {
+        end = strchrnul(end + 1, '/');
+        char ending = *end;
+        *end = '\0';
+        if (mkdir(path, 0777) && errno != EEXIST && errno != ENOENT)
+            cause = errno;
+        *end = ending;
     }
-    mkdir(path, 0777);
+    return cause;
 }
 
 static bool redirect_output(const struct rank *rank, int *fds, struct start *result)
@@ -99,7 +103,7 @@ static bool redirect_output(const struct rank *rank, int *fds, struct start *res
     if (!plan->request.output_dir)
         return true;
     char *directory = origin_resolve(&plan->origin, plan->request.output_dir);
-    make_directories(directory);
+    int if_missing = make_directories(directory);
     bool ok = true;
     for (int fd = STDOUT_FILENO; ok && fd <= STDERR_FILENO; fd++) {
         const char *suffix = fd == STDOUT_FILENO ? "out" : "err";
@@ -108,7 +112,8 @@ static bool redirect_output(const struct rank *rank, int *fds, struct start *res
                                   : rc_format("%s/rank%u.%s", directory, rank->number, suffix);
         int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
         ok = (file >= 0 && dup3(file, fds[fd], O_CLOEXEC) >= 0) ||
-             rc_fail(&result->why, "cannot write %s: %s", path, describe_errno(errno));
+             rc_fail(&result->why, "cannot write %s: %s", path,
+                     describe_errno(errno == ENOENT ? if_missing : errno));
         if (file >= 0)
             close(file);
         free(path);
