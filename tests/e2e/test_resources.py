@@ -91,7 +91,7 @@ def full_disk(site, *hosts):
     for host in hosts:
         site.sh(
             host,
-            f"mount -t tmpfs -o size=4k,nr_inodes=3 full {folder}; fallocate -l 4k {folder}/filler",
+            f"mount -t tmpfs -o size=4k,nr_inodes=2 full {folder}; fallocate -l 4k {folder}/filler",
         )
     return folder
 
@@ -132,3 +132,12 @@ def test_no_space_for_the_output_files(cluster, host):
 def test_no_space_for_the_report(alone):
     job = alone.run("--report", full_disk(alone, "head") / "report", "-n", 1, "true", status=125)
     assert NO_SPACE in job.err
+
+
+@pytest.mark.parametrize("host", ["head", "node1"])
+def test_no_space_for_the_directory_of_pmix(cluster, pmix_client, host):
+    site = cluster(1)
+    variable = f"TMPDIR={full_disk(site, host)}"
+    site.set_login("node1", f"export {variable}")
+    job = site.run("-H", f"{host}:2", pmix_client, under=("env", variable), status=125)
+    assert re.search(f"{host} - .*{NO_SPACE}", job.err)
