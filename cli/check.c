@@ -18,6 +18,7 @@ static bool show_findings(struct tour *tour, const struct reach *reach)
         return true;
     json_t *pairs = check_failed_pairs(&findings);
     check_print_pairs(stdout, pairs);
+    check_log_pairs(tour->root.logbook, &findings);
     json_object_set_new(tour->findings, "failed_pairs", pairs);
     return !json_array_size(pairs);
 }

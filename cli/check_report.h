@@ -2,6 +2,7 @@
 #ifndef CLI_CHECK_REPORT_H
 #define CLI_CHECK_REPORT_H
 
+#include "logbook.h"
 #include "reach.h"
 #include "report.h"
 
@@ -17,5 +18,6 @@ json_t *check_hosts_json(const struct findings *findings);
 /* [{"from": hosts, "to": hosts, "example": attempt}], with hosts that fail alike folded. */
 json_t *check_failed_pairs(const struct findings *findings);
 void check_print_pairs(FILE *to, const json_t *failed_pairs);
+void check_log_pairs(struct logbook *book, const struct findings *findings);
 
 #endif

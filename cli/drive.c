@@ -2,9 +2,14 @@
 
 #include "../job/loop.h"
 #include "live/inquiry.h"
+#include "logbook.h"
+#include "mpir.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
+
+#define SHARED_LOG_PATIENCE_MS 50
 
 static void say(struct drive *drive)
 {
@@ -129,10 +134,24 @@ void drive_launch(struct drive *drive)
         drive_fail(drive, FAILURE_SYSTEM, 0, error.text);
 }
 
+static void on_roster(rc_bytes roster, void *arg)
+{
+    struct drive *drive = arg;
+    if (drive->setup.send_roster) {
+        drive->setup.send_roster(roster, drive->setup.arg);
+        return;
+    }
+    mpir_show(roster);
+    if (drive->setup.origin.debugged)
+        drive_forward(SIGCONT, drive);
+}
+
 static void start_job(struct drive *drive)
 {
     struct root *root = drive->setup.root;
     drive->number = ++root->last_job;
+    if (!drive->setup.send_roster) /* a debugger may have come during the launch */
+        drive->setup.origin.debugged = mpir_is_debugged();
     drive->job = job_start(&(struct job_setup){
         .agent = root->agent,
         .request = drive->setup.request,
@@ -141,6 +160,8 @@ static void start_job(struct drive *drive)
         .console = drive->console,
         .outcome = &drive->outcome,
         .shares_overlay = root_is_kept(root),
+        .on_roster = on_roster,
+        .roster_arg = drive,
     });
     if (!root_is_kept(root))
         return;
@@ -229,6 +250,19 @@ static void save_report(struct drive *drive, rc_overlay *overlay)
     json_decref(report);
 }
 
+/* The other jobs of a kept overlay must not be held up by a log that is stalled. */
+static void log_failures(struct drive *drive)
+{
+    const struct root *root = drive->setup.root;
+    struct logbook *book = root->logbook ? root->logbook : logbook_new();
+    if (!drive->missed)
+        logbook_daemons(book, root->overlay);
+    logbook_outcome(book, &drive->outcome);
+    logbook_flush(book, drive->missed ? SHARED_LOG_PATIENCE_MS : LOGBOOK_PATIENCE_MS, drive->words);
+    if (book != root->logbook)
+        logbook_free(book);
+}
+
 static void report(struct drive *drive)
 {
     const struct root *root = drive->setup.root;
@@ -241,6 +275,8 @@ static void report(struct drive *drive)
         report_launch(drive->words, root->overlay, root->failed ? root->reason : NULL,
                       drive->setup.request->app_count ? " No rank was started." : "");
     outcome_print_rest(drive->words, &drive->outcome, &drive->telling);
+    if (drive->setup.request->syslog)
+        log_failures(drive);
     say(drive);
     drive->status = outcome_status(&drive->outcome);
     drive->stage = DRIVE_REPORTED;

@@ -17,6 +17,7 @@ struct drive_setup {
     int stdio[3];
     pid_t launcher; /* the process that the user started */
     bool (*save_report)(const json_t *report, void *arg, rc_error *error); /* or NULL */
+    void (*send_roster)(rc_bytes roster, void *arg); /* NULL if the launcher is this process */
     void *arg;
 };
 

@@ -1,6 +1,7 @@
 /* The words of a failure: which hosts, what was seen, and then advice.c's one thing to try. */
 #include "report.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -159,6 +160,24 @@ static void print_what_was_seen(FILE *to, rc_overlay *overlay, const rc_daemon *
 static const char *relevant_words(const rc_daemon *daemon)
 {
     return *daemon->contact && daemon->cause != RC_CAUSE_DAEMON_EXITED ? "" : daemon->words;
+}
+
+char *report_sentence(rc_overlay *overlay, const rc_daemon *daemon)
+{
+    const char *words = relevant_words(daemon), *end = words + strlen(words);
+    while (end > words && isspace((unsigned char)end[-1]))
+        end--;
+    const char *last_line = end;
+    while (last_line > words && last_line[-1] != '\n')
+        last_line--;
+    char *text;
+    size_t size;
+    FILE *to = rc_must(open_memstream(&text, &size));
+    print_what_was_seen(to, overlay, daemon);
+    if (last_line < end)
+        fprintf(to, ": %.*s", (int)(end - last_line), last_line);
+    fclose(to);
+    return text;
 }
 
 static void print_evidence(FILE *to, rc_overlay *overlay, const rc_daemon *daemon)

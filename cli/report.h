@@ -16,6 +16,10 @@ void report_failures(FILE *to, rc_overlay *overlay, const bool *among);
  * still awaited, `reason` unless it is NULL, and how many reported back, followed by `ending`. */
 void report_launch(FILE *to, rc_overlay *overlay, const char *reason, const char *ending);
 
+/* What was seen of a daemon that failed, with the last line that it printed. The caller frees it.
+ */
+char *report_sentence(rc_overlay *overlay, const rc_daemon *daemon);
+
 const char *report_outcome(const rc_attempt *attempt); /* "no answer" */
 bool report_is_awaited(const rc_daemon *daemon);       /* for its own sake, not for another's */
 

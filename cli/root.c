@@ -2,6 +2,7 @@
 
 #include "drive.h"
 #include "live/desk.h"
+#include "logbook.h"
 #include "process.h"
 
 #include <stdlib.h>
@@ -13,18 +14,20 @@ bool root_init(struct root *root, const struct options *options)
     TAILQ_INIT(&root->drives);
     gethostname(root->host, sizeof root->host - 1);
     root->base = process_prepare(&root->files);
+    if (root->base && options->request.syslog)
+        root->logbook = logbook_new();
     return root->base;
 }
 
 static void on_event(rc_overlay *overlay, const rc_event *event, void *arg)
 {
-    (void)overlay;
     struct root *root = arg;
     root->ready |= event->kind == RC_EVENT_READY;
     root->failed |= event->kind == RC_EVENT_FAILED;
     root->ended |= event->kind == RC_EVENT_ENDED;
     if (event->reason && !root->reason)
         root->reason = rc_format("%s", event->reason);
+    logbook_event(root->logbook, overlay, event);
     if (root->on_event)
         root->on_event(event, root->arg);
     agent_event(root->agent, event);
@@ -78,6 +81,8 @@ void root_close(struct root *root, bool at_once)
 
 void root_clear(struct root *root)
 {
+    logbook_flush(root->logbook, LOGBOOK_PATIENCE_MS, stderr);
+    logbook_free(root->logbook);
     desk_free(root->desk);
     free(root->reason);
     event_base_free(root->base);

@@ -13,7 +13,8 @@ struct root {
 
     rc_overlay *overlay; /* NULL until it is launched, and again after root_close() */
     struct agent *agent;
-    struct desk *desk; /* where other commands reach us, or NULL */
+    struct desk *desk;       /* where other commands reach us, or NULL */
+    struct logbook *logbook; /* with --syslog */
     bool ready, failed, ended, closed;
     char *reason; /* why it failed or ended, if that is no host's fault */
 

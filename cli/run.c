@@ -3,18 +3,25 @@
 
 #include "commands.h"
 #include "live/guest.h"
+#include "mpir.h"
 #include "signals.h"
 
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 struct origin run_origin(const char *host, struct rlimit files)
 {
     char *directory = get_current_dir_name();
+    struct winsize window = {0};
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
     return (struct origin){.env = environ,
                            .host = host,
                            .directory = directory ? directory : rc_format("%s", ""),
                            .terminal = isatty(STDOUT_FILENO),
+                           .rows = window.ws_row,
+                           .columns = window.ws_col,
+                           .debugged = mpir_is_debugged(),
                            .files = files};
 }
 
@@ -44,6 +51,7 @@ int run_here(struct root *root)
         root_close(root, drive->hurried);
     while (drive_step(drive))
         root_turn(root);
+    mpir_withdraw();
     signals_free(signals);
     free((char *)drive->setup.origin.directory);
     drive_free(drive);

@@ -1,5 +1,6 @@
 #include "tour.h"
 
+#include "logbook.h"
 #include "signals.h"
 
 #include <stdlib.h>
@@ -37,6 +38,7 @@ static int conclude(struct tour *tour, bool works)
     if (!all_up)
         report_launch(stderr, root->overlay, root->reason, "");
 
+    logbook_daemons(root->logbook, root->overlay);
     json_object_update(report, tour->findings);
     rc_error error;
     const char *path = root->options->report_path;

@@ -109,6 +109,9 @@ void origin_pack(const struct origin *origin, char *const *env, rc_buf *buf)
     rc_put_string(buf, origin->host);
     rc_put_string(buf, origin->directory);
     rc_put_u8(buf, origin->terminal);
+    rc_put_u32(buf, origin->rows);
+    rc_put_u32(buf, origin->columns);
+    rc_put_u8(buf, origin->debugged);
     rc_put_u64(buf, origin->files.rlim_cur);
     rc_put_u64(buf, origin->files.rlim_max);
 }
@@ -119,6 +122,9 @@ void origin_unpack(rc_reader *reader, struct origin *origin)
     origin->host = rc_get_string(reader);
     origin->directory = rc_get_string(reader);
     origin->terminal = rc_get_u8(reader);
+    origin->rows = (uint16_t)rc_get_u32(reader);
+    origin->columns = (uint16_t)rc_get_u32(reader);
+    origin->debugged = rc_get_u8(reader);
     origin->files.rlim_cur = rc_get_u64(reader);
     origin->files.rlim_max = rc_get_u64(reader);
 }

@@ -10,9 +10,11 @@
 struct origin {
     char **env;
     const char *host;
-    const char *directory; /* "" if it has none that can be named */
-    bool terminal;         /* its stdout is one */
-    struct rlimit files;   /* its descriptor limit, before Rollcall raised it */
+    const char *directory;  /* "" if it has none that can be named */
+    bool terminal;          /* its stdout is one */
+    uint16_t rows, columns; /* of that terminal */
+    bool debugged;          /* a debugger wants the ranks of the command line held until SIGCONT */
+    struct rlimit files;    /* its descriptor limit, before Rollcall raised it */
 };
 
 /* A path as the launcher would read it, which the caller frees. */

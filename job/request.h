@@ -46,6 +46,7 @@ struct request {
     bool copy_env;   /* give the ranks the launcher's environment */
     bool torch_env;  /* RANK, WORLD_SIZE, MASTER_ADDR and the rest */
     bool keep_going; /* a failed rank or a lost node does not end the others */
+    bool syslog;     /* each failed host gets a line there */
     uint32_t stdin_rank;
     bool tag_output, timestamp_output;
     const char *output_dir; /* or NULL */

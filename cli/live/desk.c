@@ -63,6 +63,13 @@ static bool send_report(const json_t *report, void *visitor, rc_error *error)
     return true;
 }
 
+static void send_roster(rc_bytes roster, void *visitor)
+{
+    rc_buf message = talk_new(TELL_ROSTER);
+    rc_put_raw(&message, roster.data, roster.size);
+    line_send(((struct visitor *)visitor)->line, &message, NULL);
+}
+
 /* Returns NULL, or why not. */
 static const char *start_job(struct visitor *visitor, rc_reader *message)
 {
@@ -76,6 +83,7 @@ static const char *start_job(struct visitor *visitor, rc_reader *message)
         return "rollcall: the overlay could not read the job's description\n";
     if (!line_take_stdio(visitor->line, setup.stdio))
         return "rollcall: the overlay's root has no descriptors left (ulimit -Hn)\n";
+    setup.send_roster = send_roster;
     setup.request = &visitor->petition->request;
     setup.origin = visitor->petition->origin;
     visitor->drive = drive_new(&setup);

@@ -4,6 +4,7 @@
 #include "../../job/loop.h"
 #include "../../job/root/petition.h"
 #include "../commands.h"
+#include "../mpir.h"
 #include "../run.h"
 #include "../signals.h"
 
@@ -18,6 +19,7 @@ struct guest {
     const struct options *options;
     struct outcome outcome; /* for when the root does not give one */
     json_t *report;
+    bool ranks_are_held;
 };
 
 const struct node *guest_find_nodes(const char *on, uint32_t *count, void *arg, rc_error *error)
@@ -76,6 +78,7 @@ static void hand_over(struct guest *guest, int input)
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
     struct origin origin = run_origin(host, files);
+    guest->ranks_are_held = origin.debugged;
     rc_buf message = talk_new(ASK_RUN);
     rc_put_u8(&message, guest->options->report_path != NULL);
     petition_pack(&guest->options->request, &origin, &message);
@@ -97,7 +100,14 @@ static int await_status(struct guest *guest)
 {
     rc_error error;
     for (rc_reader message; client_receive(guest->client, 0, &message, &error);) {
-        if (rc_get_u8(&message) == TELL_REPORT) {
+        enum talk kind = rc_get_u8(&message);
+        if (kind == TELL_ROSTER) {
+            mpir_show(rc_get_raw(&message, message.left));
+            if (guest->ranks_are_held)
+                on_forward(SIGCONT, guest);
+            continue;
+        }
+        if (kind == TELL_REPORT) {
             guest->report = json_loads(rc_get_string(&message), 0, NULL);
             continue;
         }
@@ -136,6 +146,7 @@ int guest_run(struct client *client, const struct options *options)
         timer_set(timeout, options->request.timeout_ms);
 
     int status = run_with_input(&guest);
+    mpir_withdraw();
 
     rc_error error;
     if (options->report_path && guest.report &&

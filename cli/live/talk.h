@@ -10,6 +10,7 @@ enum talk {
     /* From the root. */
     TELL_HELLO,  /* its release, its standing, and if it is kept its living nodes */
     TELL_REPORT, /* for --report, as JSON */
+    TELL_ROSTER, /* for a debugger: see job/root/roster.h */
     TELL_REPLY,  /* an exit status, and text for stdout and for stderr */
 
     /* A command says one of these. The first three have a job or 0, ranks or "", and a signal. */

@@ -209,6 +209,9 @@ static bool use(struct parser *parser, const struct setting *setting)
         return use_time(parser, setting, "none", &options->request.timeout_ms);
     if (strcmp(name, "kill-grace") == 0)
         return use_time(parser, setting, "0.0", &options->request.kill_grace_ms);
+    if (strcmp(name, "syslog") == 0)
+        return rc_parse_switch(value, &options->request.syslog) ||
+               rc_fail(&parser->error, "syslog cannot be \"%s\": use yes or no", value);
     if (strcmp(name, "prefix") == 0)
         return use_prefix(parser, value);
     const char *current = rc_config_get(options->config, name);

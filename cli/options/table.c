@@ -86,6 +86,8 @@ static const struct option after_library[] = {
      apply_switch, FIELD(options.unfolded), COMMAND_STATUS},
     {"report", "FILE", "write what failed, and why, as JSON",
      apply_text, FIELD(options.report_path), LAUNCH},
+    {"syslog", NULL, "also log each failed host to syslog",
+     apply_setting, .commands = ANY, .initial = "no"},
     {"verbose", NULL, "say which settings and hosts are used",
      apply_verbose, .commands = LAUNCH, .letter = 'v'},
     {"version", NULL, "print the version", apply_switch, FIELD(version), EVERY, .letter = 'V'},

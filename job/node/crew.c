@@ -12,6 +12,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 
 /* ---- The end --------------------------------------------------------------------------------- */
@@ -166,6 +167,9 @@ static bool open_descriptors(struct rank *rank, int fds[RANK_FDS])
         fds[1 + lane] = output_open(crew->outputs[lane], terminal, tag, request->timestamp_output);
         if (fds[1 + lane] < 0)
             return false;
+        if (terminal)
+            ioctl(fds[1 + lane], TIOCSWINSZ,
+                  &(struct winsize){.ws_row = plan->origin.rows, .ws_col = plan->origin.columns});
     }
     fds[3] = pmi1_socket_open(rank);
     return fds[3] >= 0;

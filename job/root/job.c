@@ -5,6 +5,7 @@
 #include "../stage/preload.h"
 #include "addresses.h"
 #include "names.h"
+#include "roster.h"
 #include "survey.h"
 
 #include <stdarg.h>
@@ -297,6 +298,7 @@ void job_free(struct job *job)
         next = LIST_NEXT(world, link);
         world_free(world);
     }
+    roster_free(job->roster);
     preload_free(job->preload);
     names_free(job->names);
     env_free(&job->avoided_addresses);

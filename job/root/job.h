@@ -14,8 +14,10 @@ struct job_setup {
     struct origin origin;
     int input;
     struct console *console;
-    struct outcome *outcome; /* which the job adds to */
-    bool shares_overlay;     /* with other jobs, so it must expel no daemon */
+    struct outcome *outcome;                       /* which the job adds to */
+    bool shares_overlay;                           /* with other jobs, so it must expel no daemon */
+    void (*on_roster)(rc_bytes roster, void *arg); /* at most once: see roster.h */
+    void *roster_arg;
 };
 
 struct job;

@@ -103,6 +103,7 @@ void petition_pack(const struct request *request, const struct origin *origin, r
         pack_shares(&request->apps[i], buf);
     pack_placement(policy_of(request), buf);
     rc_put_u8(buf, request->dry_run);
+    rc_put_u8(buf, request->syslog);
     rc_put_u8(buf, request->preload_binary);
     rc_put_strings(buf, request->preload_files);
     rc_put_u8(buf, request->copy_env);
@@ -126,6 +127,7 @@ struct petition *petition_unpack(rc_bytes bytes, uint32_t daemons)
         unpack_shares(&reader, &request->apps[i], request->node_count);
     request->placement = unpack_placement(&reader, request->node_count);
     request->dry_run = rc_get_u8(&reader);
+    request->syslog = rc_get_u8(&reader);
     request->preload_binary = rc_get_u8(&reader);
     petition->preload_files = rc_get_strings(&reader);
     request->preload_files = *petition->preload_files ? petition->preload_files : NULL;

@@ -4,6 +4,7 @@
 #include "../io/input.h"
 #include "meetings.h"
 #include "names.h"
+#include "roster.h"
 #include "spawning.h"
 
 #include <stdlib.h>
@@ -244,6 +245,8 @@ struct world *world_start(struct job *job, struct plan *plan)
     LIST_INSERT_HEAD(&job->worlds, world, link);
     listen_to_nodes(world, true);
     expect_input(world, plan->request.stdin_rank);
+    if (!world->spawn)
+        job->roster = roster_start(job);
 
     rc_buf order = order_new(ORDER_START, world->id);
     plan_pack(plan, &world->plan);

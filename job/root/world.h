@@ -19,6 +19,7 @@ struct job {
 
     struct survey *survey;   /* until it is answered */
     struct preload *preload; /* or NULL */
+    struct roster *roster;   /* NULL until the first world starts */
     LIST_HEAD(, world) worlds;
     uint32_t spawns;
     struct names *names;

@@ -51,7 +51,7 @@ def put_sparse(site, name, size):
 
 
 def copies(site):
-    return [file for file in site.files() if "/rollcall." in file]
+    return [file for file in site.files() if re.search(r"/rollcall\.\d+\.", file)]
 
 
 def porter(site, host):
@@ -331,3 +331,21 @@ def test_a_preloaded_mpi_program_can_spawn_itself_on_another_node(apart, cases):
     options = (*site.all, "--preload-binary", "--preload-files", "input")
     job = site.run(*options, "./app", "spawn", 2, "child", 1, "node2")
     assert job.lines[0] == "child 0 of 1 among 3 on node2"
+
+
+def test_on_a_kept_overlay_the_copies_go_with_each_job(apart):
+    site = apart(2)
+    site.call("up", "--name", "kept", *site.all)
+    put(site, "app", "#!/bin/sh\ncat input\n", 0o755)
+    for word in ("one", "two"):
+        put(site, "input", f"{word}\n")
+        job = site.run("--on", "kept", "-s", "--preload-files", "input", "./app")
+        assert job.lines == [word] * 2
+        wait_until(lambda: not copies(site), "the copies to go")
+
+    job, stalled = start_with_a_stalled_disk(site, "node2", "--on", "kept")
+    assert site.run("--on", "kept", "hostname").lines == site.nodes
+    job.signal(signal.SIGKILL)
+    stalled.signal(signal.SIGCONT)
+    wait_until(lambda: not copies(site), "the copies to go")
+    site.call("down", "--on", "kept")
