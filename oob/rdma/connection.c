@@ -25,8 +25,8 @@ static void destroy(struct connection *connection)
     if (connection->completions)
         event_free(connection->completions);
     knock_free(connection->knock);
-    id_free(connection->rdma, connection->id); /* the kernel then tells the other end */
     queues_clear(&connection->flow.queues);
+    id_free(connection->rdma, connection->id); /* the kernel then tells the other end */
     timer_free(connection->notice);
     timer_free(connection->probe);
     free(connection);

@@ -89,6 +89,8 @@ bool queues_open(struct queues *queues, struct rdma *rdma, struct rdma_cm_id *id
 void queues_clear(struct queues *queues)
 {
     int saved = errno;
+    if (queues->id && queues->id->qp)
+        queues->rdma->verbs.rdma_destroy_qp(queues->id);
     if (queues->completions)
         queues->rdma->verbs.ibv_destroy_cq(queues->completions);
     if (queues->channel)

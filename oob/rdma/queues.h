@@ -10,7 +10,7 @@
 
 struct queues {
     struct rdma *rdma;
-    struct rdma_cm_id *id; /* its owner destroys the queue pair, before queues_clear() */
+    struct rdma_cm_id *id; /* must outlive them, since it holds the protection domain */
     struct ibv_comp_channel *channel;
     struct ibv_cq *completions;
     struct ibv_mr *region;
