@@ -1,5 +1,9 @@
 """The command's other features, and sizes that nothing was tuned to."""
+import re
+import shlex
+from contextlib import contextmanager
 from dataclasses import replace
+from typing import Iterator
 
 from cluster import Cluster
 from launchers import Launcher
@@ -35,6 +39,40 @@ def check_time(row: Row, cluster: Cluster, launcher: Launcher, timeout: float) -
     program = launcher.command([], 1, [])[0]
     check = [program, "check", "--all-pairs", "-H", ",".join(cluster.nodes)]
     return wall_time(row, cluster, replace(launcher, command=lambda *_: check), timeout)
+
+
+@contextmanager
+def kept_overlay(cluster: Cluster, launcher: Launcher) -> Iterator[str]:
+    """Yields rollcall's path."""
+    program = launcher.command([], 1, [])[0]
+    cluster.sh(
+        "head", shlex.join([program, "up", "--name", "bench", "-H", ",".join(cluster.nodes)])
+    )
+    try:
+        yield program
+    finally:
+        cluster.sh("head", shlex.join([program, "down", "--on", "bench"]))
+
+
+def kept_time(row: Row, cluster: Cluster, launcher: Launcher, timeout: float) -> float:
+    """Rollcall's second job on an overlay that is up, beside the peers' usual start."""
+    if launcher.name != "rollcall":
+        return wall_time(row, cluster, launcher, timeout)
+    with kept_overlay(cluster, launcher) as program:
+        on = [program, "run", "--on", "bench", "-N", str(row.each), *row.program]
+        client = replace(launcher, command=lambda *_: on)
+        run(row, cluster, client, timeout)
+        return wall_time(row, cluster, client, timeout)
+
+
+def status_time(row: Row, cluster: Cluster, launcher: Launcher, timeout: float) -> float:
+    with kept_overlay(cluster, launcher) as program:
+        result = run(
+            row, cluster, replace(launcher, command=lambda *_: [program, "status"]), timeout
+        )
+    if not re.search(rf"\({row.nodes}\) +- +up ", result["text"]):
+        raise WrongResult(f"not every daemon answered: {result['text'][:200]!r}")
+    return float(result["wall_ms"])
 
 
 def output_row(name: str, title: str, nodes: int, each: int, size: int, *program: str) -> Row:
@@ -92,5 +130,7 @@ WIDE_ROWS = [
         fails=True,
         needs_launcher=True,
     ),
+    Row("kept", "true on 16 nodes, where rollcall's overlay is up", 16, kept_time),
+    Row("status", "status of 1,000 daemons", 1000, status_time, words=None, peerless=True),
     Row("all-pairs", "check --all-pairs on 64 nodes", 64, check_time, words=None, peerless=True),
 ]
