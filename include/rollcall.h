@@ -456,6 +456,7 @@ typedef struct {
     size_t fd_count;
     const char *directory; /* or NULL */
     int orphan_signal;     /* what it gets when the calling thread ends, or 0 */
+    pid_t tracer;          /* may debug it under Yama, as may the tracer's descendants; or 0 */
     bool held;             /* it is stopped before its first instruction, until SIGCONT */
 } rc_command;
 

@@ -57,6 +57,8 @@ IN_CHILD static int become_child(void *arg)
     for (int number = 1; number < NSIG; number++)
         sigaction(number, &standard, NULL);
     setsid();
+    if (command->tracer) /* without Yama this fails, and is not needed */
+        prctl(PR_SET_PTRACER, (unsigned long)command->tracer);
     if (command->orphan_signal) {
         prctl(PR_SET_PDEATHSIG, command->orphan_signal);
         if (getppid() != birth->parent)

@@ -88,7 +88,7 @@ static char *parse_output(char *output)
             frames[count++] = parse_frame(line, from_gdb);
         else if (!from_gdb && count && !strncmp(line, "    ", 4))
             frames[count - 1].place = short_place(line + 4);
-        else if (strstr(line, ": "))
+        else if (strstr(line, ": ") && !strstr(line, "any frames")) /* eu-stack's last word */
             complaint = strrchr(line, ':') + strspn(strrchr(line, ':'), ": ");
     }
     return count ? join_frames(frames, count) : rc_format("(no backtrace: %s)\n", complaint);

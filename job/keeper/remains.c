@@ -14,11 +14,12 @@
 #define ROUND_US 10000
 
 /* A process can get the mark with a copy of the environment too, as through sbatch or at. But only
- * what a keeper left behind has been adopted. */
+ * what a keeper left behind has been adopted, and a kept overlay's root, which is alive. */
 static bool is_stray(pid_t pid)
 {
     struct process process = procfs_process(pid);
     if (!process_is_alive(process) || process.user != getuid() ||
+        !strncmp(process.name, "rollcall", strlen("rollcall")) ||
         (process.parent != 1 && strcmp(procfs_process(process.parent).name, "systemd") != 0))
         return false;
     char *mark = procfs_variable(pid, LITTER_VARIABLE);

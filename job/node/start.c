@@ -160,6 +160,7 @@ static void run_program(const struct rank *rank, const struct app *app, const ch
         .fds = fds,
         .fd_count = PMI_DESCRIPTOR + 1,
         .orphan_signal = SIGKILL,
+        .tracer = getppid(), /* the daemon, for `rollcall stacks` */
         .held = rank->crew->plan->origin.debugged && !rank->crew->plan->parent,
     };
     if (program && redirect_output(rank, fds, result))

@@ -81,9 +81,11 @@ def test_it_leaves_what_only_looks_like_remains(cluster):
     script = f"ROLLCALL_MARK={mark} sleep 600 & read -r _; kill $!"
     heir = site.command("sh", "-c", script, host="node1", stdin=subprocess.PIPE)
     wait_until(lambda: named(site, "sleep"), "the heir")
+    site.call("up", "--name", "heir", host="node1", env={"ROLLCALL_MARK": mark})
     before = site.files()
     assert site.call("clean", *site.all).out == "There was nothing to remove.\n"
     assert site.files() == before and kept.exists() and named(site, "sleep")
+    site.call("down", "--on", "heir", host="node1")
     heir.popen.stdin.close()
     heir.wait()
     for node in site.nodes:

@@ -282,8 +282,9 @@ def test_ending_a_job_does_not_expel_a_silent_daemon(kept):
     end(elsewhere)
     assert "node1" not in elsewhere.err
     wait_until(lambda: not named(site, "sleep"), "the ranks behind it to be ended")
+    patient.wait_for_err("node1 answers again")
     site.release()
-    assert "node1 answers again" in patient.wait().err
+    patient.wait()
 
 
 @pytest.mark.parametrize("how", ["down", "sigterm", "sigkill"])
