@@ -17,6 +17,7 @@ struct entry {
     bool mute;     /* its channel carries no more notes */
     bool involved; /* the roll call waits for it, or for a note that has to pass through it */
     uint32_t unheard_ms, unpinged_ms;
+    uint32_t asked_ms; /* in an inquest */
 
     /* The remedies, in the order in which they are tried. */
     bool is_stuck; /* a dial of its own has not connected */
@@ -34,6 +35,7 @@ struct roll {
     uint32_t pending, failed;
     bool exclude_matched;
     uint32_t age_ms;
+    struct table inquests; /* entries */
 };
 
 static inline bool entry_is_pending(const struct entry *entry)
@@ -49,5 +51,13 @@ void entry_fail(struct entry *entry, rc_cause cause, bool mute);
 void entry_take_over(struct entry *entry, bool with_subtree);
 bool entry_has_pending_below(const struct entry *entry);
 void roll_end(struct roll *roll, const char *fault);
+
+/* roll_timeouts.c */
+void entry_tell(const struct entry *entry, enum note_kind kind, rc_bytes body);
+
+/* inquest.c */
+void inquest_open(struct entry *entry);
+void inquest_close(struct entry *entry);
+void inquests_tick(struct roll *roll, uint32_t interval_ms);
 
 #endif

@@ -124,20 +124,26 @@ static void receive(void *arg, rc_id peer, struct frame *frame)
     rml_receive(OVERLAY(arg)->rml, peer, frame);
 }
 
-/* A firewall that resets a link and refuses the next looks like a death, except that a death ends
- * the launch channel too. One that has cut off the parent may well refuse for the root as well. */
+/* A firewall that resets a link and refuses the next looks like a death, so while there is a launch
+ * channel, that has the last word. One that has cut off the parent may refuse for the root too. */
 static bool may_be_firewall(const rc_overlay *overlay, rc_id peer)
 {
-    if (peer > overlay->self)
-        return oob_was_reset(overlay->oob, peer) && starter_hears(overlay->starter, peer);
-    rc_id parent = routes_parent(rml_routes(overlay->rml), overlay->self);
-    return oob_was_reset(overlay->oob, parent) && upstream_is_open(overlay->upstream);
+    if (peer < overlay->self)
+        peer = routes_parent(rml_routes(overlay->rml), overlay->self);
+    return oob_was_reset(overlay->oob, peer) && !starter_login_is_over(overlay->starter, peer) &&
+           (overlay->roll || upstream_is_open(overlay->upstream));
 }
 
-static void refused(void *arg, rc_id peer)
+static void refused(void *arg, rc_id peer, bool is_news)
 {
-    if (!may_be_firewall(arg, peer))
-        rml_refused(OVERLAY(arg)->rml, peer);
+    rc_overlay *overlay = arg;
+    if (!may_be_firewall(overlay, peer)) {
+        rml_refused(overlay->rml, peer);
+    } else if (is_news && peer > overlay->self) {
+        rc_buf body = {0};
+        rc_put_u32(&body, peer);
+        overlay_tell_root(overlay, NOTE_REFUSED, &body);
+    }
 }
 
 static void attempted(void *arg, rc_id peer, const rc_attempt *attempts, size_t count)

@@ -21,6 +21,7 @@ enum note_kind {
     NOTE_GAVE_UP,     /* id: the root is to log in instead */
     NOTE_LOGIN_ENDED, /* id, wait status, words */
     NOTE_LINKED,      /* id, whether the parent dialled */
+    NOTE_REFUSED,     /* id: see inquest.c */
 
     /* to the root, about the sender */
     NOTE_JOINED,   /* contact, whether --if-exclude matched */

@@ -33,7 +33,7 @@ void overlay_wake(rc_overlay *overlay)
 
 static uint32_t wanted_tick_ms(const rc_overlay *overlay)
 {
-    bool launching = starter_is_busy(overlay->starter) || roll_is_open(overlay->roll);
+    bool launching = starter_is_busy(overlay->starter) || roll_is_busy(overlay->roll);
     return MIN(rml_tick_ms(overlay->rml), launching ? ROLL_CALL_TICK_MS : UINT32_MAX);
 }
 
@@ -52,7 +52,7 @@ static void on_tick(void *arg)
         return;
     rml_tick(overlay->rml, overlay->tick_ms);
     starter_tick(overlay->starter, overlay->tick_ms);
-    if (roll_is_open(overlay->roll))
+    if (roll_is_busy(overlay->roll))
         roll_tick(overlay->roll, overlay->tick_ms);
     schedule_tick(overlay);
 }

@@ -38,6 +38,7 @@ void roll_free(struct roll *roll)
         return;
     for (rc_id id = 0; id < roll->overlay->size; id++)
         clear_evidence(&roll->entries[id]);
+    table_clear(&roll->inquests, NULL);
     free(roll->entries);
     free(roll);
 }

@@ -9,8 +9,9 @@
 struct roll *roll_new(rc_overlay *overlay);
 void roll_free(struct roll *roll);
 
-/* These two do nothing with NULL, which is what other daemons have. */
+/* These three do nothing with NULL, which is what other daemons have. */
 bool roll_is_open(const struct roll *roll);
+bool roll_is_busy(const struct roll *roll);                /* it wants ticks */
 void roll_step(struct roll *roll, rc_id id, rc_step step); /* of a login that the root makes */
 
 void roll_login_failed(struct roll *roll, rc_id id, const struct login_failure *failure,

@@ -67,6 +67,8 @@ static bool has_connected(const struct entry *entry, rc_id to)
 static void take_linked(struct roll *roll, struct note *note)
 {
     struct entry *entry = subject_of(roll, note);
+    if (entry)
+        inquest_close(entry);
     if (!entry || !entry_is_pending(entry))
         return;
     bool parent_dialled = rc_get_u8(&note->body);
@@ -74,6 +76,13 @@ static void take_linked(struct roll *roll, struct note *note)
     entry->shown.linked_to = note->from;
     entry->linked = true;
     entry_settle(entry);
+}
+
+static void take_refused(struct roll *roll, struct note *note)
+{
+    struct entry *entry = subject_of(roll, note);
+    if (entry && note->from == routes_parent(rml_routes(roll->overlay->rml), entry->shown.id))
+        inquest_open(entry);
 }
 
 static void take_joined(struct entry *entry, struct note *note)
@@ -142,6 +151,7 @@ void roll_hear(struct roll *roll, const struct frame *frame)
     struct entry *sender = &roll->entries[note.from];
     for (rc_id id = note.from; id != RC_ROOT; id = roll->entries[id].shown.starter)
         roll->entries[id].unheard_ms = 0;
+    inquest_close(sender);
 
     switch (note.kind) {
     case NOTE_GREETED:
@@ -155,6 +165,9 @@ void roll_hear(struct roll *roll, const struct frame *frame)
         break;
     case NOTE_LINKED:
         take_linked(roll, &note);
+        break;
+    case NOTE_REFUSED:
+        take_refused(roll, &note);
         break;
     case NOTE_JOINED:
         take_joined(sender, &note);

@@ -10,7 +10,7 @@
 #define MAX_PING_MS 1000
 #define MAX_TUNNEL_WAIT_MS 1000
 
-static void tell(const struct entry *entry, enum note_kind kind, rc_bytes body)
+void entry_tell(const struct entry *entry, enum note_kind kind, rc_bytes body)
 {
     struct frame *note = note_new(kind, RC_ROOT, entry->shown.id, body);
     starter_pass_down(entry->roll->overlay->starter, note);
@@ -20,7 +20,7 @@ static void tell(const struct entry *entry, enum note_kind kind, rc_bytes body)
 static void carry(void *arg, rc_bytes bytes)
 {
     struct entry *entry = arg;
-    tell(entry, NOTE_TUNNEL, bytes);
+    entry_tell(entry, NOTE_TUNNEL, bytes);
     if (!bytes.size)
         entry->tunnel = NULL;
 }
@@ -122,7 +122,7 @@ static void tend(struct entry *entry, uint32_t interval_ms)
     entry->unpinged_ms += interval_ms;
     if (MIN(entry->unheard_ms, entry->unpinged_ms) >= MIN(MAX_PING_MS, timeout_ms / 8)) {
         entry->unpinged_ms = 0;
-        tell(entry, NOTE_PING, NO_BYTES);
+        entry_tell(entry, NOTE_PING, NO_BYTES);
     }
     if (entry->unheard_ms >= timeout_ms / 2)
         judge_silence(entry);
@@ -130,7 +130,7 @@ static void tend(struct entry *entry, uint32_t interval_ms)
         judge_link(entry);
 }
 
-void roll_tick(struct roll *roll, uint32_t interval_ms)
+static void call_roll(struct roll *roll, uint32_t interval_ms)
 {
     uint32_t size = roll->overlay->size;
     for (rc_id id = 1; id < size; id++)
@@ -144,4 +144,16 @@ void roll_tick(struct roll *roll, uint32_t interval_ms)
         tend(&roll->entries[id], interval_ms);
     if (roll->open && roll->age_ms % PROGRESS_MS < interval_ms)
         overlay_emit(roll->overlay, RC_EVENT_PROGRESS, RC_ROOT, NULL);
+}
+
+void roll_tick(struct roll *roll, uint32_t interval_ms)
+{
+    inquests_tick(roll, interval_ms);
+    if (roll->open)
+        call_roll(roll, interval_ms);
+}
+
+bool roll_is_busy(const struct roll *roll)
+{
+    return roll && (roll->open || roll->inquests.count);
 }

@@ -253,10 +253,10 @@ const char *starter_words(const struct starter *starter, rc_id id)
     return recruit && recruit->errand ? login_words(recruit->errand->login) : NULL;
 }
 
-bool starter_hears(const struct starter *starter, rc_id id)
+bool starter_login_is_over(const struct starter *starter, rc_id id)
 {
     const struct recruit *recruit = starter_recruit(starter, id);
-    return recruit && recruit->greeting && recruit->errand->recruits.count == 1;
+    return recruit && recruit->state == RECRUIT_TAKEN && !recruit->errand;
 }
 
 /* ---- The end ---- */

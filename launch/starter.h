@@ -16,8 +16,8 @@ void starter_add(struct starter *starter, rc_id id, const rc_host *host);
 void starter_begin(struct starter *starter, uint32_t own_login_ms);
 void starter_tick(struct starter *starter, uint32_t interval_ms);
 bool starter_is_busy(const struct starter *starter);
+bool starter_login_is_over(const struct starter *starter, rc_id id); /* one of its own */
 struct tree starter_tree(const struct starter *starter);
-bool starter_hears(const struct starter *starter, rc_id id); /* on a login for it alone */
 
 /* Sends a note along the channels to its `to`. */
 void starter_pass_down(struct starter *starter, const struct frame *note);

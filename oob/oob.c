@@ -82,7 +82,7 @@ static void on_ticked(void *owner, bool has_news)
     const struct peer *peer = owner;
     const struct oob *oob = peer->oob;
     if (dialer_is_refused(peer->dialer) && !peer->refuses_alive)
-        oob->events->refused(oob->arg, peer->id);
+        oob->events->refused(oob->arg, peer->id, has_news);
     if (has_news && peer->dialer) {
         size_t count;
         const rc_attempt *attempts = dialer_attempts(peer->dialer, &count);

@@ -16,7 +16,7 @@ struct oob_events {
     void (*linked)(void *arg, rc_id peer, bool dialled); /* it replaces any link with the peer */
     void (*unlinked)(void *arg, rc_id peer, bool hung_up);
     void (*frame)(void *arg, rc_id peer, struct frame *frame);
-    void (*refused)(void *arg, rc_id peer); /* wherever it should be listening */
+    void (*refused)(void *arg, rc_id peer, bool is_news); /* wherever it should be listening */
     /* Dialling has failed or is slow, and this is news. */
     void (*attempts)(void *arg, rc_id peer, const rc_attempt *attempts, size_t count);
 };

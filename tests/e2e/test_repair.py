@@ -157,15 +157,27 @@ def test_an_outage_shorter_than_the_timeout_loses_and_repeats_nothing(cluster, r
 
 
 @pytest.mark.parametrize("host", ["head", "node1", "node3", "node7"])
-def test_a_firewall_that_resets_and_refuses_for_a_while_is_not_taken_for_a_death(cluster, host):
+@pytest.mark.parametrize("routing", ["radix:2", "linear"], ids=["own-login", "anothers-login"])
+def test_a_firewall_that_resets_and_refuses_is_not_taken_for_a_death(cluster, host, routing):
     site = cluster(7, sshd=True)
-    counting = Counting(site)
+    counting = Counting(site, routing=routing)
     site.fault("reset", host)
     counting.job.wait_for_err("node")
     site.fault("heal", host)
     counting.wait_for_more_from(site.nodes)
     assert counting.finish().failures == {}
     counting.assert_whole(site.nodes)
+
+
+def test_a_death_behind_a_reset_is_found_through_anothers_login(cluster):
+    site = cluster(4, sshd=True)
+    job = site.hold(*site.all, "--routing", "linear", "--heartbeat-timeout", 600, report=True)
+    daemon = site.daemon("node4")
+    daemon.signal(signal.SIGSTOP)  # with a heartbeat unread, its socket resets when it dies
+    unread = "ss --no-header --tcp state established '( not sport = :22 )'"
+    wait_until(lambda: site.sh("node4", unread).split()[0] != "0", "an unread heartbeat")
+    daemon.signal(signal.SIGKILL)
+    job.wait(status=125).assert_blames({"node4": "daemon-exited"})
 
 
 def test_an_outage_of_the_whole_network_loses_and_repeats_nothing(cluster):

@@ -65,8 +65,9 @@ static void received(void *arg, rc_id peer, struct frame *frame)
     queue_push(&((struct end *)arg)->frames, frame_hold(frame));
 }
 
-static void refused(void *arg, rc_id peer)
+static void refused(void *arg, rc_id peer, bool is_news)
 {
+    (void)is_news;
     (void)peer;
     ((struct end *)arg)->refusals++;
 }
