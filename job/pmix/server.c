@@ -19,7 +19,7 @@ static bool load(struct pmix_server *server, rc_error *error)
     void *library = dlopen(PMIX_LIBDIR "/" LIBRARY, RTLD_LAZY | RTLD_GLOBAL);
     if (!library)
         library = dlopen(LIBRARY, RTLD_LAZY | RTLD_GLOBAL);
-    if (library && LOAD(Error_string) && LOAD(server_deregister_nspace) &&
+    if (library && LOAD(Error_string) && LOAD(Notify_event) && LOAD(server_deregister_nspace) &&
         LOAD(server_dmodex_request) && LOAD(server_init) && LOAD(server_register_client) &&
         LOAD(server_register_nspace) && LOAD(server_setup_fork))
         return true;

@@ -25,6 +25,7 @@ struct pmix_server {
     LIST_HEAD(, space) spaces;
 
     __typeof__(PMIx_Error_string) *Error_string;
+    __typeof__(PMIx_Notify_event) *Notify_event;
     __typeof__(PMIx_server_deregister_nspace) *server_deregister_nspace;
     __typeof__(PMIx_server_dmodex_request) *server_dmodex_request;
     __typeof__(PMIx_server_init) *server_init;

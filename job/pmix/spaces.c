@@ -181,6 +181,21 @@ static pmix_status_t enrol(const struct pmix_server *server, const struct plan *
     return status;
 }
 
+static void ignore(pmix_status_t status, void *arg)
+{
+    (void)status, (void)arg;
+}
+
+/* An Open MPI rank that a debugger has marked waits in MPI_Init for this word. A rank that has got
+ * so far has been released, and libpmix keeps the event for those that listen later. */
+static void announce_release(struct pmix_server *server)
+{
+    static const pmix_info_t only_to_listeners = {.key = PMIX_EVENT_NON_DEFAULT,
+                                                  .value = {PMIX_BOOL, {.flag = true}}};
+    server->Notify_event(PMIX_DEBUGGER_RELEASE, NULL, PMIX_RANGE_LOCAL, &only_to_listeners, 1,
+                         ignore, NULL);
+}
+
 bool space_add(struct pmix_server *server, rc_bytes bytes, rc_error *error)
 {
     struct plan *plan = plan_unpack(bytes);
@@ -189,6 +204,8 @@ bool space_add(struct pmix_server *server, rc_bytes bytes, rc_error *error)
         plan_free(plan);
         return rc_fail(error, "libpmix refused the job: %s", server->Error_string(status));
     }
+    if (plan->origin.debugged)
+        announce_release(server);
     struct space *space = rc_must(malloc(sizeof *space));
     space->plan = plan;
     LIST_INSERT_HEAD(&server->spaces, space, link);
@@ -202,11 +219,6 @@ const struct plan *space_find(const struct pmix_server *server, uint32_t world)
         if (space->plan->world == world)
             return space->plan;
     return NULL;
-}
-
-static void ignore(pmix_status_t status, void *arg)
-{
-    (void)status, (void)arg;
 }
 
 void spaces_drop(struct pmix_server *server, uint64_t nonce)

@@ -159,8 +159,8 @@ static bool merge_twins(struct manifest *manifest)
     size_t kept = 0;
     for (size_t i = 0; i < manifest->count; i++) {
         struct entry *entry = &manifest->entries[i];
-        const struct entry *last = kept ? &manifest->entries[kept - 1] : NULL;
-        if (!last || by_name(last, entry) != 0) {
+        const struct entry *last = &manifest->entries[kept ? kept - 1 : 0];
+        if (!kept || by_name(last, entry) != 0) {
             manifest->size += entry->size;
             manifest->entries[kept++] = *entry;
             continue;
@@ -194,7 +194,7 @@ bool manifest_fill(struct manifest *manifest, const struct request *request,
     for (char **typed = request->preload_files; typed && *typed; typed++)
         if (!add_tree(&walk, *typed, *typed))
             return false;
-    if (!manifest->count)
+    if (!manifest->entries)
         return true;
     qsort(manifest->entries, manifest->count, sizeof *manifest->entries, by_name);
     for (uint32_t i = 0; i < request->app_count; i++)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 
+from mpi import only
 from process import wait_until
 
 HOSTS = ("-H", "head,node1:2,node2")
@@ -204,3 +205,19 @@ def test_on_a_kept_overlay_the_client_is_the_starter(cluster):
     assert site.run("--on", "kept", "hostname").lines == PLACES
     assert finish(debugger).status == 0
     site.call("down", "--on", "kept")
+
+
+@only("openmpi")
+def test_open_mpi_goes_on_in_a_rank_that_is_told_of_the_debugger(cluster, cases):
+    """It then waits in MPI_Init: for the debugger to open its gate, or for the launcher's word."""
+    site = cluster(2)
+    debugger = launch(site, *HOSTS, cases, "hello", 4)
+    host, executable, pid = entries(debugger)[3]
+    steps = ["break main", r"echo attached\n", "handle SIGSTOP nostop", "continue"]
+    steps += [f"set var *(int *)&MPIR_{name} = 1" for name in ("being_debugged", "debug_gate")]
+    script = [word for step in [*steps, "detach"] for word in ("-ex", step)]
+    other = gdb(site, "-batch", executable, "-p", pid, *script, host=host)
+    other.wait_for_out("attached")
+    say(debugger, "continue", "quit $_exitcode")
+    assert len(re.findall(r"rank \d of 4", debugger.wait().out)) == 4
+    assert "No symbol" not in other.wait().err
