@@ -51,7 +51,7 @@ def put_sparse(site, name, size):
 
 
 def copies(site):
-    return [file for file in site.files() if re.search(r"/rollcall\.\d+\.", file)]
+    return [file for file in site.files() if "/rollcall." in file]
 
 
 def porter(site, host):
