@@ -65,13 +65,14 @@ def test_the_manual_describes_every_subcommand_and_option(prefix, helps):
             assert re.search(rf"(?m)^ {{7}}(-.*, )?{name}(?![-\w])", options), name
 
 
-def test_the_installed_pages_lead_to_each_other(prefix):
+def test_the_pages_and_examples_are_installed_and_no_link_is_dead(prefix):
     folder = prefix / "share/doc/rollcall"
     assert {"ping.c", "monitor.c"} <= set(os.listdir(folder / "examples"))
     assert sorted(os.listdir(folder / "docs")) == sorted(os.listdir(CHECKOUT / "docs"))
-    for page in [folder / "README.md", *folder.glob("docs/*.md")]:
+    for page in folder.glob("**/*.md"):
+        source = CHECKOUT / page.relative_to(folder)
         for target in re.findall(r"]\(([^#:)]+)[#)]", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+            assert (source.parent / target).exists(), f"{page.name} links to {target}"
 
 
 def test_tab_offers_every_subcommand_and_option(complete, helps):
@@ -98,6 +99,9 @@ def test_tab_offers_every_subcommand_and_option(complete, helps):
         ("rollcall run -n 2 cat my-h", "my-hosts"),
         ("rollcall run cat --hostf", "--hostf"),
         ("rollcall run cat : --hostf", "--hostfile"),
+        ("rollcall run --preload-files my-h", "my-hosts"),
+        ("rollcall signal --rank 3 US", "USR1 USR2"),
+        ("rollcall signal USR1 US", "US"),
         ("rollcall nonsense --hostf", "--hostf"),
     ],
 )
