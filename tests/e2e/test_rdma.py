@@ -43,7 +43,8 @@ class GuestJob(Job):
     err = property(lambda self: self.script.read(".err"))
 
     def describe(self):
-        return f"$ {self.script.text}\n{self.out[-2000:]}{self.err[-6000:]}[{self.script.poll()}]"
+        status = self.script.read(".status").strip() or "still running"  # the guest may be gone
+        return f"$ {self.script.text}\n{self.out[-2000:]}{self.err[-6000:]}[{status}]"
 
     def wait(self, status=0, timeout=DEADLINE):
         assert self.script.wait(timeout) == status, self.describe()
