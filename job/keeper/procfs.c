@@ -43,10 +43,10 @@ struct process procfs_process(pid_t pid)
 
 char *procfs_executable(pid_t pid)
 {
-    char link[64], path[PATH_MAX];
-    snprintf(link, sizeof link, "/proc/%d/exe", pid);
-    ssize_t size = readlink(link, path, sizeof path);
-    return rc_format("%.*s", size < 0 ? 0 : (int)size, path);
+    char path[64], target[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/%d/exe", pid);
+    ssize_t size = readlink(path, target, sizeof target);
+    return rc_format("%.*s", size < 0 ? 0 : (int)size, target);
 }
 
 char *procfs_variable(pid_t pid, const char *name)
