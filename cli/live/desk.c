@@ -125,7 +125,10 @@ static void take_question(struct visitor *visitor, enum talk kind, rc_reader *me
         struct question question = {kind, .job = rc_get_u32(message)};
         question.ranks = rc_get_string(message);
         question.signal = (int)rc_get_u32(message);
-        visitor->inquiry = inquiry_start(visitor->root, &question);
+        if (message->failed || kind < ASK_STATUS || kind > ASK_STACKS)
+            reply(visitor, EXIT_ROLLCALL, "", "rollcall: the root could not read the question\n");
+        else
+            visitor->inquiry = inquiry_start(visitor->root, &question);
     }
 }
 

@@ -3,12 +3,12 @@ import os
 import pty
 import re
 import signal
-import subprocess
 
 import pytest
 
 from harness import DEADLINE, DEEP, PATIENT
 from live import await_ranks, copy_for_stranger, frozen, named, process_of, states, status
+from mpi import build
 from process import wait_until
 
 ON = ("--on", "work")
@@ -21,8 +21,9 @@ def kept(cluster):
     """kept(nodes, options of `up`) is a Site with the overlay "work", until the test ends."""
     sites = []
 
-    def make(nodes, *options):
+    def make(nodes, *options, sanitizer=""):
         site = cluster(nodes)
+        site.environment["ASAN_OPTIONS"] += sanitizer
         site.call("up", "--name", "work", *(options or site.all))
         site.root = process_of(site, status(site)["pid"])
         sites.append(site)
@@ -234,7 +235,8 @@ def test_a_killed_client_takes_only_its_own_job(kept):
 
 @pytest.mark.parametrize("ending", ["kill", "down"])
 def test_a_reader_that_never_reads_holds_up_neither_other_jobs_nor_the_end(kept, ending):
-    site = kept(1)
+    # ASan trips over its own red zones when it takes down the stack of a cancelled thread.
+    site = kept(1, sanitizer=":use_sigaltstack=0")
     unread, pipe = os.pipe()
     job = site.start("run", *ON, "--kill-grace", 0.1, "yes", stdout=pipe)
     os.close(pipe)
@@ -324,29 +326,56 @@ def test_another_user_has_overlays_of_their_own(kept):
     site.command(*stranger, "down", *ON).wait()
 
 
+def heap_in_use(site, process):
+    file = site.write(str(process.pid), "")
+
+    def ask():
+        size = file.read_text()
+        if not size:
+            process.signal(signal.SIGWINCH)
+        return size
+
+    return int(wait_until(ask, "the heap's size"))
+
+
 @pytest.mark.heavy
-def test_many_short_jobs_leave_memory_and_descriptors_flat(kept, sanitized):
-    site = kept(2, "-H", "head,node1,node2")
-    processes = [site.root, *site.daemons()]
-    # Each round is four jobs: with input and output, with a survey, failing, and never starting.
+def test_many_short_jobs_leave_memory_and_descriptors_flat(alone, programs, sanitized):
+    gauge = build(programs, "heap-gauge.so", "heap_gauge.c", "cc", "-shared", "-fPIC")
+    gauged = {"LD_PRELOAD": str(gauge), "HEAP_FOLDER": str(alone.scratch)}
+    gauged["GLIBC_TUNABLES"] = "glibc.malloc.tcache_count=0"  # what that holds counts as in use
+    hosts = ("--launcher", "local", "-H", "a,b,c", *DEEP)
+    alone.call("up", "--name", "work", *hosts, env={} if sanitized else gauged)
+    processes = [process_of(alone, daemon["pid"]) for daemon in status(alone)["daemons"]]
+    # Four jobs: with input and output, with a survey, one that fails, and one that cannot start.
     script = """set -e; for _ in $(seq $1); do
-        test "$(echo in | $0 run --on work -H node1 cat)" = in
+        test "$(echo in | $0 run --on work -H c cat)" = in
         $0 run --on work --bind-to core echo out >/dev/null
         if $0 run --on work false 2>/dev/null; then exit 1; fi
         if $0 run --on work no-such-program 2>/dev/null; then exit 1; fi
-    done; $0 status >/dev/null"""
+        $0 status >/dev/null
+    done"""
 
-    def use_after(jobs):
-        site.command("sh", "-c", script, site.rollcall, jobs // 4).wait(timeout=60 + jobs)
-        site.run(*ON, "--dry-run", "true", stdout=subprocess.DEVNULL)
-        return [int(each.status("RssAnon")) for each in processes]
+    def run_jobs(count):
+        alone.command("sh", "-c", script, alone.rollcall, count // 4).wait(timeout=60 + count)
 
     def descriptors():
         return [len(os.listdir(each.folder / "fd")) for each in processes]
 
-    at_first = descriptors()
-    warm = use_after(100)
-    later = use_after(SHORT_JOBS // 4 if sanitized else SHORT_JOBS)
-    print(f"kB after 100 jobs: {warm}, and after {SHORT_JOBS} more: {later}")
-    wait_until(lambda: all(map(int.__le__, descriptors(), at_first)), "no more descriptors")
-    assert sanitized or all(after - before <= 64 for before, after in zip(warm, later))
+    def heaps():
+        return [] if sanitized else [heap_in_use(alone, each) for each in processes]
+
+    def settled_heaps():
+        """What was sent is kept until its receipt, which an idle link brings within seconds."""
+        samples = []
+        wait_until(lambda: samples.append(heaps()) or len(samples) > 60, "samples")
+        return [min(column) for column in zip(*samples)]
+
+    idle = descriptors()
+    run_jobs(100)
+    warm = settled_heaps()
+    run_jobs(SHORT_JOBS // 6 if sanitized else SHORT_JOBS)
+    wait_until(lambda: all(map(int.__le__, descriptors(), idle)), "no more descriptors")
+    flat = f"heaps of at most 4 kB over {warm}"
+    wait_until(lambda: all(now <= then + 4096 for now, then in zip(heaps(), warm)), flat)
+    print(f"bytes in use: {warm} at first, and {settled_heaps()} after {SHORT_JOBS} more jobs")
+    alone.call("down", *ON)

@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from cluster import CHECKOUT
 from harness import DEEP, PATIENT
 from live import STRANGER, await_ranks, copy_for_stranger, frozen, process_of, states, status
 from process import wait_until
@@ -186,7 +187,8 @@ def test_commands_that_stall_or_talk_nonsense_hold_up_nobody(alone):
     job = alone.hold("-n", 1, ranks=1)
     script = f"""import socket, time
 kept = []
-for words in b"", b"\\0\\0\\1", b"\\0\\0\\0\\0", b"\\0\\0\\0\\1\\3", b"\\0\\0\\0\\2\\7\\1", b"\\xff" * 999:
+cut_short = [bytes([0, 0, 0, 1, kind]) for kind in range(16)]
+for words in b"", bytes([0, 0, 1]), bytes(4), bytes([255] * 999), *cut_short:
     kept.append(socket.socket(socket.AF_UNIX))
     kept[-1].connect("\\0{socket_name(alone)}")
     kept[-1].sendall(words)
@@ -206,12 +208,13 @@ def test_another_user_can_neither_see_nor_steer(alone):
         assert "you have no overlay" in refusal.err and not refusal.out
 
     # What `signal KILL` says, sent without the command's own checks.
+    kinds = re.findall(r"(?m)^    ((?:TELL|ASK)_\w+),", (CHECKOUT / "cli/live/talk.h").read_text())
     script = f"""import contextlib, socket, struct
 line = socket.socket(socket.AF_UNIX)
 line.connect("\\0{socket_name(alone)}")
 heard = b""
 with contextlib.suppress(ConnectionError):
-    line.sendall(struct.pack(">IBIIBI", 14, 4, 0, 1, 0, 9))
+    line.sendall(struct.pack(">IBIIBI", 14, {kinds.index("ASK_SIGNAL")}, 0, 1, 0, 9))
     while len(heard) < 30 and (more := line.recv(999)):
         heard += more
 print(len(heard))"""

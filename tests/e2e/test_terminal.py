@@ -217,6 +217,27 @@ def test_in_the_background_it_neither_reads_nor_stops_and_after_fg_it_reads(shel
     assert shell.prompt() == "got-yours\r\n" * 2
 
 
+def test_on_a_kept_overlay_the_keyboard_follows_job_control_too(shell):
+    shell.run("rollcall up --name work -H node1,node2")
+    shell.enter(run("--on work --stdin all", "sed s/^/got-/") + " &")
+    shell.prompt()
+    shell.wait_for_ranks("sed", "SS")
+    assert shell.run("echo mine") == "mine\r\n"
+    shell.enter("fg")
+    shell.expect("rollcall run.*?\n")
+    shell.enter("yours")
+    shell.expect("got-yours.*got-yours")
+    shell.type(CTRL_Z)
+    shell.prompt(148)
+    shell.wait_for_ranks("sed", "TT")
+    assert shell.run("echo mine") == "mine\r\n"
+    shell.enter("fg")
+    shell.wait_for_ranks("sed", "SS")
+    shell.type(CTRL_C)
+    shell.prompt(130)
+    shell.run("rollcall down --on work")
+
+
 def test_a_job_in_the_background_writes_and_ends(shell):
     shown = shell.run(run("", "hostname") + " & wait $!")
     assert sorted(re.findall(r"(node\d)\r\n", shown)) == ["node1", "node2"]
