@@ -58,7 +58,8 @@ static int socket_at(const char *path, bool binding)
         (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address.sun_path + 1));
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     const struct sockaddr *any = (struct sockaddr *)&address;
-    if (fd < 0 || !(binding ? bind(fd, any, size) || listen(fd, SOMAXCONN) : connect(fd, any, size)))
+    if (fd < 0 ||
+        !(binding ? bind(fd, any, size) || listen(fd, SOMAXCONN) : connect(fd, any, size)))
         return fd;
     int error = errno;
     close(fd);
@@ -174,7 +175,8 @@ bool address_find(const char *on, struct sighting *found, rc_error *error)
 
 /* ---- Listening ------------------------------------------------------------------------------- */
 
-/* Asked once we listen ourselves, so that of two that start at once, at least one sees the other. */
+/* Asked once we listen ourselves, so that of two that start at once, at least one sees the other.
+ */
 static bool is_free(const char *name, rc_error *error)
 {
     struct search search = {.on = name};

@@ -1,9 +1,9 @@
 /* Where an overlay's root listens for commands, and how they find it.
  *
  * It is an abstract Unix socket, so no file is left however the root ends, and every login sees it
- * in /proc/net/unix. Anyone can connect to such a socket or make one, so a name proves nothing: both
- * ends go by the kernel's word on the other's user. A random part keeps the name from being taken
- * first. */
+ * in /proc/net/unix. Anyone can connect to such a socket or make one, so a name proves nothing:
+ * both ends go by the kernel's word on the other's user. A random part keeps the name from being
+ * taken first. */
 #ifndef CLI_LIVE_ADDRESS_H
 #define CLI_LIVE_ADDRESS_H
 

@@ -64,8 +64,8 @@ static const struct drive *choose_job(struct inquiry *inquiry)
         }
     }
     if (count > 1)
-        complain(inquiry, "%u jobs are running. Choose one with --job; `rollcall status` lists them",
-                 count);
+        complain(inquiry,
+                 "%u jobs are running. Choose one with --job; `rollcall status` lists them", count);
     else if (!count && wanted)
         complain(inquiry, "job %u is not running", wanted);
     else if (!count)

@@ -92,7 +92,8 @@ static void add_link(struct columns *table, const struct row *row, bool is_one)
     bool known = row->transport;
     columns_add(table, known ? rc_format("%s", row->transport) : NULL);
     columns_add(table, is_one && *address ? rc_format("%s", address) : NULL);
-    columns_add(table, known ? rc_format("%s%.2f ms", most, (double)row->round_trip_us / 1e3) : NULL);
+    columns_add(table,
+                known ? rc_format("%s%.2f ms", most, (double)row->round_trip_us / 1e3) : NULL);
     columns_add(table, known ? rc_format("%s%.1f s", most, (double)row->silence_ms / 1e3) : NULL);
     columns_add(table, known ? rc_format("%s%lld B", most, row->queued) : NULL);
 }

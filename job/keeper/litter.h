@@ -23,6 +23,6 @@ bool litter_is_orphaned(const char *name);
 /* Removes that directory, and the shared memory that this user's MPI libraries have made since
  * `began` and that no process uses any more. */
 void litter_remove(const char *directory, time_t began);
-uint32_t litter_remove_segments(time_t began);       /* returns how many */
+uint32_t litter_remove_segments(time_t began); /* returns how many */
 
 #endif
