@@ -6,6 +6,7 @@
 #include "../keeper/litter.h"
 #include "../loop.h"
 #include "../pmix/host.h"
+#include "../stage/stage.h"
 #include "news.h"
 #include "pmi1_sockets.h"
 #include "start.h"
@@ -50,9 +51,22 @@ static void on_drained(void *arg)
     crew_free(crew);
 }
 
+static void tell_of_results(struct crew *crew)
+{
+    const struct stage *stage = stage_of_job(crew->agent, crew->plan->nonce);
+    if (!stage || !results_exist(&stage->files))
+        return;
+    char *text =
+        rc_format("rollcall: what ranks wrote among the preloaded files is kept in %s:%s\n",
+                  crew_host(crew), stage->files.refuge);
+    tell_notice(crew, stage->files.refuge, text);
+    free(text);
+}
+
 static void on_keeper_gone(void *arg)
 {
     struct crew *crew = arg;
+    tell_of_results(crew);
     keeper_free(crew->keeper);
     crew->keeper = NULL;
     for (int lane = 0; lane < OUTPUT_LANES; lane++)

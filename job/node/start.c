@@ -177,7 +177,7 @@ void start_rank(uint32_t local, const int *fds, struct start *result, void *crew
     const struct app *app = &plan->request.apps[plan->map->ranks[rank->number].app];
     result->failure = FAILURE_SYSTEM;
     const struct stage *stage = stage_of_job(rank->crew->agent, plan->nonce);
-    char *directory = starts_on_stage(plan, app, stage) ? rc_format("%s", stage->directory)
+    char *directory = starts_on_stage(plan, app, stage) ? rc_format("%s", stage->files.directory)
                                                         : choose_directory(plan, app, result);
     if (directory && chdir(directory))
         rc_fail(&result->why, "cannot enter the directory %s: %s", directory, strerror(errno));

@@ -84,7 +84,7 @@ char **variables_for(const struct rank *rank, const char *directory, struct env 
     env_add(own, "PWD=%s", directory);
     const struct stage *stage = stage_of_job(crew->agent, plan->nonce);
     if (stage)
-        env_add(own, "ROLLCALL_PRELOAD_DIR=%s", stage->directory);
+        env_add(own, "ROLLCALL_PRELOAD_DIR=%s", stage->files.directory);
     env_add(own, LITTER_VARIABLE "=%s", basename(crew->directory));
     add_identity(rank, own);
     pmix_add_variables(rank, own);

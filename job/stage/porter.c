@@ -21,6 +21,8 @@ struct porter {
     int directory;
     int file;   /* that is being written, or -1 */
     char *name; /* of that file */
+    time_t stamp;
+    bool finished;
     rc_error error;
 };
 
@@ -36,6 +38,8 @@ static bool close_file(struct porter *porter)
 {
     int file = porter->file;
     porter->file = -1;
+    if (file >= 0)
+        futimens(file, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, {.tv_sec = porter->stamp}});
     return file < 0 || !close(file) || fail(porter, porter->name);
 }
 
@@ -90,7 +94,8 @@ static bool obey(struct porter *porter, rc_reader *piece)
     case RECORD_RUNNABLE:
         return check_runnable(porter);
     case RECORD_END:
-        return close_file(porter);
+        porter->finished = close_file(porter);
+        return porter->finished;
     case RECORD_RECEIPT:
         return send(DAEMON, "", 1, MSG_NOSIGNAL) == 1;
     }
@@ -137,10 +142,11 @@ static void leave_the_daemon(int daemon)
     }
 }
 
-void porter_process(int daemon, const char *directory)
+void porter_process(int daemon, const struct results *results)
 {
+    const char *directory = results->directory;
     leave_the_daemon(daemon);
-    struct porter porter = {.file = -1};
+    struct porter porter = {.file = -1, .stamp = results->stamp};
     porter.directory = mkdir(directory, 0700) ? -1 : open(directory, O_RDONLY | O_DIRECTORY);
     if (porter.directory < 0)
         rc_fail(&porter.error, "cannot preload into %s: %s. " ADVICE, litter_temporary_directory(),
@@ -149,6 +155,8 @@ void porter_process(int daemon, const char *directory)
         serve(&porter);
     if (porter.file >= 0)
         close(porter.file);
+    if (porter.finished)
+        results_keep(results);
     litter_remove_directory(directory);
     send(DAEMON, porter.error.text, strlen(porter.error.text), MSG_NOSIGNAL);
     _exit(EXIT_SUCCESS);

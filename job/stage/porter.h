@@ -6,7 +6,9 @@
 #ifndef JOB_STAGE_PORTER_H
 #define JOB_STAGE_PORTER_H
 
+#include "results.h"
+
 /* To be called with all signals blocked. It makes the directory. */
-_Noreturn void porter_process(int daemon, const char *directory);
+_Noreturn void porter_process(int daemon, const struct results *results);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <event2/buffer.h>
+#include <inttypes.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -38,7 +39,8 @@ static void stage_free(struct stage *stage)
     event_free(stage->deadline);
     evbuffer_free(stage->backlog);
     rc_buf_free(&stage->last_words);
-    free(stage->directory);
+    free(stage->files.refuge);
+    free(stage->files.directory);
     free(stage);
 }
 
@@ -70,7 +72,7 @@ static void bury(struct stage *stage)
     int status = 0;
     waitpid(stage->porter, &status, 0);
     if (status)
-        litter_remove_directory(stage->directory);
+        litter_remove_directory(stage->files.directory);
     rc_put_u8(&stage->last_words, '\0');
     const char *words = (const char *)stage->last_words.data;
     send_trouble(stage, *words ? words : "the process that keeps the preloaded files was killed");
@@ -128,7 +130,7 @@ static bool start_porter(struct stage *stage)
 
     stage->porter = family_fork();
     if (!stage->porter)
-        porter_process(ends[1], stage->directory);
+        porter_process(ends[1], &stage->files);
     int cause = errno;
     close(ends[1]);
     errno = cause;
@@ -141,11 +143,13 @@ static void stage_start(struct agent *agent, uint32_t id, rc_reader *order)
     *stage = (struct stage){
         .agent = agent,
         .id = id,
-        .directory = litter_name_directory(),
+        .files = {.directory = litter_name_directory(), .stamp = time(NULL) - 2},
         .deadline = timer_new(agent->base, on_deadline, stage),
         .backlog = rc_must(evbuffer_new()),
     };
     stage->nonce = rc_get_u64(order);
+    stage->files.refuge =
+        rc_format("%s/rollcall-results.%016" PRIx64, litter_temporary_directory(), random_u64());
     stage->has_programs = rc_get_u8(order);
     stage->is_workplace = rc_get_u8(order);
     LIST_INSERT_HEAD(&agent->stages, stage, link);
@@ -188,7 +192,7 @@ char *stage_find_program(const struct stage *stage, const char *typed)
 {
     if (!stage || !stage->has_programs)
         return NULL;
-    char *name = manifest_name(typed), *path = rc_format("%s/%s", stage->directory, name);
+    char *name = manifest_name(typed), *path = rc_format("%s/%s", stage->files.directory, name);
     char *program = rc_find_program(path, NULL);
     free(path);
     free(name);

@@ -5,13 +5,14 @@
 
 #include "../node/agent.h"
 #include "../protocol.h"
+#include "results.h"
 
 struct stage {
     LIST_ENTRY(stage) link;
     struct agent *agent;
     uint32_t id;
     uint64_t nonce; /* of its job */
-    char *directory;
+    struct results files;
     bool has_programs; /* --preload-binary */
     bool is_workplace; /* --preload-files: ranks start in the directory */
 

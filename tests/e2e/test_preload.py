@@ -107,6 +107,21 @@ def test_ranks_start_among_the_files_in_a_private_directory(apart):
     assert (job.lines, job.err) == (["700"] * 4 + ["hello"] * 4, "")
 
 
+def test_what_ranks_write_among_the_files_is_kept_and_named(apart):
+    site = apart(2)
+    put(site, "input", "hello\n")
+    put(site, "tree/untouched")
+    script = "[ $(hostname) = node1 ] || { echo 42 >result; echo more >>input; }"
+    job = site.run(*site.all, "--preload-files", "input,tree", "sh", "-c", script)
+    (path,) = re.fullmatch(r"rollcall: .* is kept in node2:(\S+)\n", job.err).groups()
+    kept = site.path("node2", path)
+    assert {file.name: file.read_text() for file in kept.iterdir()} == {
+        "input": "hello\nmore\n",
+        "result": "42\n",
+    }
+    shutil.rmtree(kept)
+
+
 def test_with_wdir_a_variable_leads_to_the_files(apart):
     site = apart(1)
     put(site, "input", "hello\n")
