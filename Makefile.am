@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I build-aux
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include \
-	$(EVENT_CFLAGS) $(OPENSSL_CFLAGS) $(JANSSON_CFLAGS) $(HWLOC_CFLAGS) $(RDMA_CFLAGS)
+	$(EVENT_CFLAGS) $(CRYPTO_CFLAGS) $(SSL_CFLAGS) $(JANSSON_CFLAGS) $(HWLOC_CFLAGS) $(RDMA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -fstack-protector-strong -fno-semantic-interposition \
 	-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wvla -Wundef \
 	-Wstrict-prototypes -Wmissing-prototypes $(WERROR)
@@ -27,7 +27,8 @@ EXTRA_DIST = .gitignore \
 # The command carries the library inside it, so it runs from any prefix and loads one file less.
 noinst_LTLIBRARIES = libcore.la
 libcore_la_SOURCES =
-LIBS = $(EVENT_LIBS) $(OPENSSL_LIBS)
+# libcrypto first: the loader looks up thousands of its symbols at each start, in this order.
+LIBS = $(CRYPTO_LIBS) $(SSL_LIBS) $(EVENT_LIBS)
 
 lib_LTLIBRARIES = librollcall.la
 librollcall_la_SOURCES =
