@@ -57,7 +57,6 @@ include job/files.am
 include tests/wire/files.am
 include tests/oob/files.am
 include tests/launch/files.am
-include tests/launch/overlay.am
 include tests/sim/files.am
 include tests/routed/files.am
 include tests/rml/files.am

@@ -1,8 +1,8 @@
 /* `rollcall daemon`: what the launcher starts on each host. */
 #include "../job/node/agent.h"
+#include "check/reach.h"
 #include "commands.h"
 #include "process.h"
-#include "reach.h"
 
 #include <signal.h>
 #include <stdio.h>

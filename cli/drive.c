@@ -2,8 +2,8 @@
 
 #include "../job/loop.h"
 #include "live/inquiry.h"
-#include "logbook.h"
 #include "mpir.h"
+#include "report/logbook.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -5,8 +5,8 @@
 #define CLI_DRIVE_H
 
 #include "../job/root/job.h"
-#include "outcome.h"
-#include "report.h"
+#include "report/outcome.h"
+#include "report/report.h"
 #include "root.h"
 
 /* All that it points to, and the descriptors, stay the caller's and must outlive the drive. */

@@ -8,7 +8,7 @@
 #include "columns.h"
 #include "commands.h"
 #include "options.h"
-#include "report.h"
+#include "report/report.h"
 
 static const struct {
     const char *name;

@@ -2,8 +2,8 @@
 
 #include "drive.h"
 #include "live/desk.h"
-#include "logbook.h"
 #include "process.h"
+#include "report/logbook.h"
 
 #include <stdlib.h>
 #include <unistd.h>

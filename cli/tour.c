@@ -1,6 +1,6 @@
 #include "tour.h"
 
-#include "logbook.h"
+#include "report/logbook.h"
 #include "signals.h"
 
 #include <stdlib.h>

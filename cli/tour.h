@@ -3,7 +3,7 @@
 #ifndef CLI_TOUR_H
 #define CLI_TOUR_H
 
-#include "report.h"
+#include "report/report.h"
 #include "root.h"
 
 struct tour {

@@ -1,4 +1,4 @@
-/* Something that went wrong in a job. cli/outcome.c puts it into words. */
+/* Something that went wrong in a job. cli/report/outcome.c puts it into words. */
 #ifndef JOB_FAILURE_H
 #define JOB_FAILURE_H
 

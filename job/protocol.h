@@ -14,7 +14,7 @@
 enum {
     TAG_ORDERS = 1,
     TAG_ANSWERS,
-    TAG_CHECK, /* not a job's: see cli/reach.c */
+    TAG_CHECK, /* not a job's: see cli/check/reach.c */
     TAG_FIRST_WORLD = 16
 };
 

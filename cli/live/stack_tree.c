@@ -1,7 +1,7 @@
 #include "stack_tree.h"
 
 #include "../../job/inspect/traces.h"
-#include "../report.h"
+#include "../report/report.h"
 #include "ranks.h"
 
 #include <stdlib.h>

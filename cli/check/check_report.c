@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "columns.h"
+#include "../columns.h"
 
 /* ---- Each host ---- */
 

@@ -1,7 +1,7 @@
 /* `rollcall check`: starts the daemons, probes the ways between them, and runs nothing. */
+#include "../commands.h"
+#include "../tour.h"
 #include "check_report.h"
-#include "commands.h"
-#include "tour.h"
 
 /* Returns whether all pairs that were tried work. */
 static bool show_findings(struct tour *tour, const struct reach *reach)

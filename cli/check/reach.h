@@ -1,6 +1,6 @@
 /* Who can dial whom: the probes behind `rollcall check`. */
-#ifndef CLI_REACH_H
-#define CLI_REACH_H
+#ifndef CLI_CHECK_REACH_H
+#define CLI_CHECK_REACH_H
 
 #include <rollcall.h>
 

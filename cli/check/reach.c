@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../job/protocol.h"
+#include "../../job/protocol.h"
 
 #define PROBES_IN_ROUND 64
 #define SMALLEST_TARGET 9

@@ -2,9 +2,9 @@
 #ifndef CLI_CHECK_REPORT_H
 #define CLI_CHECK_REPORT_H
 
-#include "logbook.h"
+#include "../report/logbook.h"
+#include "../report/report.h"
 #include "reach.h"
-#include "report.h"
 
 struct findings {
     rc_overlay *overlay;

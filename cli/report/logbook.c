@@ -1,7 +1,7 @@
 /* syslog(3) waits for as long as the log's daemon does not read, so this sends the datagrams. */
 #include "logbook.h"
 
-#include "../job/loop.h"
+#include "../../job/loop.h"
 #include "outcome.h"
 #include "report.h"
 

@@ -1,9 +1,9 @@
 /* --syslog: one line for each host that failed, in this host's system log. All calls accept NULL,
  * which is what stands for a logbook that is turned off. */
-#ifndef CLI_LOGBOOK_H
-#define CLI_LOGBOOK_H
+#ifndef CLI_REPORT_LOGBOOK_H
+#define CLI_REPORT_LOGBOOK_H
 
-#include "../job/root/outcome.h"
+#include "../../job/root/outcome.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 /* Puts how a job went into words, and into JSON. */
-#ifndef CLI_OUTCOME_H
-#define CLI_OUTCOME_H
+#ifndef CLI_REPORT_OUTCOME_H
+#define CLI_REPORT_OUTCOME_H
 
-#include "../job/root/outcome.h"
+#include "../../job/root/outcome.h"
 
 #include <jansson.h>
 #include <stdio.h>
