@@ -25,7 +25,7 @@ static bool check_filter_here(struct interface_filter filter, rc_error *error)
         return true;
     struct interfaces interfaces = {0};
     bool valid = interfaces_find(&interfaces, filter, error) &&
-                 interfaces_offer(&interfaces, &(struct contact){0}, error) &&
+                 (!*filter.include || interfaces_offer(&interfaces, &(struct contact){0}, error)) &&
                  interfaces_check_exclude(&interfaces, error);
     free(interfaces.at);
     return valid;

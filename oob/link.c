@@ -279,7 +279,8 @@ rc_link link_describe(const struct link *link, rc_id peer)
                          .queued = link->outgoing.size - link->sent};
     if (info.remote.family)
         address_format(&info.remote, described.address);
-    for (enum lane lane = 0; lane < LANES; lane++)
+    /* While the pipe has room, what is in the lanes leaves in this turn of the loop. */
+    for (enum lane lane = 0; described.queued && lane < LANES; lane++)
         for (size_t i = 0; i < link->lanes[lane].count; i++)
             described.queued += ((const struct frame *)queue_at(&link->lanes[lane], i))->size;
     return described;

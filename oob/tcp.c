@@ -1,6 +1,6 @@
 #include <errno.h>
 #include <event2/event.h>
-#include <netinet/tcp.h>
+#include <linux/tcp.h> /* glibc's tcp_info stops short of the least round trip */
 #include <unistd.h>
 
 #include "oob/pipe.h"
@@ -61,7 +61,7 @@ static struct pipe_info tcp_inspect(struct pipe *pipe)
         return (struct pipe_info){0};
     /* Probes of a full window are answered too, so a stopped reader still counts. */
     return (struct pipe_info){.answers = !tcp.tcpi_retransmits && !tcp.tcpi_probes,
-                              .round_trip_us = tcp.tcpi_rtt,
+                              .round_trip_us = tcp.tcpi_min_rtt, /* the mean counts delayed ACKs */
                               .packet_size = tcp.tcpi_pmtu,
                               .remote = endpoint_from_socket(&remote.any).address};
 }

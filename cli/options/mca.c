@@ -100,8 +100,9 @@ static const struct spelling parameters[] = {
     {"prte_default_hostfile", .option = "default-hostfile"},
     {"oob_tcp_if_include", .option = "if-include"},
     {"prte_if_include", .option = "if-include"},
-    {"oob_tcp_if_exclude", .option = "if-exclude"},
-    {"prte_if_exclude", .option = "if-exclude"},
+    /* Open MPI lets these lists match nothing. With loopback, which no link uses, they do match. */
+    {"oob_tcp_if_exclude", "if-exclude", .value = "%,lo"},
+    {"prte_if_exclude", "if-exclude", .value = "%,lo"},
     {"oob_tcp_dynamic_ipv4_ports", .option = "ports"},
     {"oob_tcp_static_ipv4_ports", .option = "ports"},
     {"routed", "routing", .translate = translate_routed},

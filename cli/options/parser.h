@@ -80,9 +80,10 @@ bool option_find(const char *name, struct option *option);
 bool option_apply(struct parser *parser, const char *name, const char *value);
 
 /* values.c */
-option_fn apply_switch, apply_opposite, apply_text, apply_count, apply_nothing, apply_verbose,
-    apply_host, apply_hostfile, apply_job_hosts, apply_default_hostfile, apply_export,
-    apply_program_env, apply_job_env, apply_env_list, apply_stdin, apply_preload_files;
+option_fn apply_switch, apply_opposite, apply_text, apply_output_file, apply_count, apply_nothing,
+    apply_verbose, apply_host, apply_hostfile, apply_job_hosts, apply_default_hostfile,
+    apply_export, apply_program_env, apply_job_env, apply_env_list, apply_stdin,
+    apply_preload_files;
 bool parse_signal(struct parser *parser, const char *text);
 bool parse_switch(struct parser *parser, const char *text, bool *on);
 void words_add(struct pool **pool, struct words *words, const char *word);

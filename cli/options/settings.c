@@ -186,8 +186,29 @@ static bool use_time(struct parser *parser, const struct setting *setting, const
                    setting->name, setting->value);
 }
 
+static bool holds_program(struct parser *parser, const char *prefix, const char *name)
+{
+    return !access(pool_keep(parser->pool, rc_format("%s/bin/%s", prefix, name)), X_OK);
+}
+
+static void search_first(struct parser *parser, const char *variable, const char *prefix,
+                         const char *folder)
+{
+    const char *rest = getenv(variable);
+    bool has_rest = rest && *rest;
+    char *list = rc_format("%s/%s%s%s", prefix, folder, has_rest ? ":" : "", has_rest ? rest : "");
+    setenv(variable, pool_keep(parser->pool, list), true);
+}
+
 static bool use_prefix(struct parser *parser, const char *prefix)
 {
+    /* A script that was written for Open MPI names that library's prefix, for the ranks' sake. */
+    if (*prefix == '/' && holds_program(parser, prefix, "ompi_info") &&
+        !holds_program(parser, prefix, "rollcall")) {
+        search_first(parser, "PATH", prefix, "bin");
+        search_first(parser, "LD_LIBRARY_PATH", prefix, "lib");
+        prefix = "";
+    }
     char *path = NULL;
     if (*prefix == '/')
         path = rc_format("%s/bin/rollcall", prefix);

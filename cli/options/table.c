@@ -85,7 +85,7 @@ static const struct option after_library[] = {
     {"all", NULL, "give every daemon and rank a row",
      apply_switch, FIELD(options.unfolded), COMMAND_STATUS},
     {"report", "FILE", "write what failed, and why, as JSON",
-     apply_text, FIELD(options.report_path), LAUNCH},
+     apply_output_file, FIELD(options.report_path), LAUNCH},
     {"syslog", NULL, "also log each failed host to syslog",
      apply_setting, .commands = ANY, .initial = "no"},
     {"verbose", NULL, "say which settings and hosts are used",
@@ -107,6 +107,7 @@ static const struct option after_library[] = {
     {"nooversubscribe", NULL, NULL, apply_switch, FIELD(placement.no_oversubscribe), RUN},
     {"nolocal", NULL, NULL, apply_switch, FIELD(placement.no_local), RUN},
     {"allow-run-as-root", NULL, NULL, apply_nothing, .commands = LAUNCH},
+    {"noprefix", NULL, NULL, apply_nothing, .commands = LAUNCH},
     {"disable-x", NULL, NULL, apply_nothing, .commands = LAUNCH},
     {"quiet", NULL, NULL, apply_nothing, .commands = RUN, .letter = 'q'},
 };

@@ -1,6 +1,8 @@
 /* What each kind of option does with its value. */
 #include "parser.h"
 
+#include <errno.h>
+#include <libgen.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,6 +70,15 @@ static bool set_text(struct parser *parser, const char **field, const char *valu
 bool apply_text(struct parser *parser, const struct option *option, const char *value)
 {
     return set_text(parser, field_of(parser, option), value);
+}
+
+/* Found out now, and not after a job of many hours. */
+bool apply_output_file(struct parser *parser, const struct option *option, const char *value)
+{
+    const char *folder = dirname(pool_copy(parser->pool, value));
+    if (*value && access(value, W_OK) && (errno != ENOENT || access(folder, W_OK | X_OK)))
+        return rc_fail(&parser->error, "cannot write to %s: %s", value, strerror(errno));
+    return apply_text(parser, option, value);
 }
 
 bool apply_count(struct parser *parser, const struct option *option, const char *value)

@@ -87,7 +87,7 @@ static bool check_load(const struct topology *topology, const struct bind_rule *
     return rc_fail(error,
                    "bound like that, some of %u ranks would share a %s (each needs %u, and the "
                    "node has %u). "
-                   "Pass --bind-to none, or --bind-to :overload-allowed",
+                   "Pass --bind-to none, or --bind-to OBJECT:overload-allowed",
                    count, level_name(rule_unit(rule)), rule_width(rule), units);
 }
 

@@ -77,7 +77,7 @@ def test_the_last_mca_wins(alone):
         ("PRTE_MCA_plm_ssh_args=-p 2", "ssh-args", "-p 2"),
         ("OMPI_MCA_orte_default_hostfile=/h", "hostfile", "/h"),
         ("OMPI_MCA_oob_tcp_if_include=eth0", "if-include", "eth0"),
-        ("OMPI_MCA_oob_tcp_if_exclude=lo", "if-exclude", "lo"),
+        ("OMPI_MCA_oob_tcp_if_exclude=ib0", "if-exclude", "ib0,lo"),
         ("OMPI_MCA_oob_tcp_dynamic_ipv4_ports=5000-5100", "ports", "5000-5100"),
         ("OMPI_MCA_routed=direct", "routing", "direct"),
         ("OMPI_MCA_routed_radix=4", "routing", "radix:4"),
@@ -183,3 +183,14 @@ def test_the_manual_lists_every_spelling():
     names = re.findall(r'(?m)^ +\{"([-\w]+)",', source)
     assert len(names) > 80
     assert [name for name in names if not re.search(rf"`-*{name}[ `]", manual)] == []
+
+
+def test_open_mpis_own_prefix_goes_to_the_ranks_paths(cluster):
+    site = cluster(1)
+    prefix = site.write("ompi/bin/ompi_info", "#!/bin/sh\necho $LD_LIBRARY_PATH", 0o755).parents[1]
+    assert mpirun(site, f"--prefix {prefix} -H node1 ompi_info").out == f"{prefix}/lib\n"
+
+
+def test_open_mpis_exclude_list_may_match_nothing(cluster):
+    env = {"OMPI_MCA_oob_tcp_if_exclude": "docker0"}
+    assert mpirun(cluster(1), "--noprefix -H node1 hostname", env=env).out == "node1\n"

@@ -52,7 +52,7 @@ def test_the_inherited_cpuset_is_all_there_is(alone, two_cores):
     assert masks(alone.run("--bind-to", "package", *MASK, under=under)) == [{second}]
     refused = alone.run("-n", 2, "--bind-to", "core", *MASK, under=under, status=125)
     assert "would share a core" in refused.err and refused.out == ""
-    advised = alone.run("-n", 2, "--bind-to", ":overload-allowed", *MASK, under=under)
+    advised = alone.run("-n", 2, "--bind-to", "core:overload-allowed", *MASK, under=under)
     assert masks(advised) == [{second}, {second}]
 
 
