@@ -112,17 +112,17 @@ static void enlarge_pipe(struct source *source)
     fcntl(event_get_fd(source->pipe), F_SETPIPE_SZ, (int)LARGE_PIPE);
 }
 
-/* Returns false if the pipe is open and empty. */
-static bool read_source(struct source *source)
+/* Returns how many bytes came: 0 if the pipe has ended, and -1 if it is open and empty. */
+static ssize_t read_source(struct source *source)
 {
     rc_buf *batch = &source->output->batch;
     uint8_t *room = lines_room(&source->lines, batch, source->read_size);
     ssize_t result = read(event_get_fd(source->pipe), room, source->read_size);
     if (result < 0 && errno == EAGAIN)
-        return false;
+        return -1;
     if (result <= 0) { /* a terminal ends with EIO */
         end_source(source);
-        return true;
+        return 0;
     }
     size_t size = (size_t)result;
     /* A progress bar redraws one line for ever, and must be seen although it is never idle. */
@@ -134,7 +134,7 @@ static bool read_source(struct source *source)
         timer_set(source->idle, IDLE_MS);
     if (size >= SMALL_PIPE / 2)
         enlarge_pipe(source);
-    return true;
+    return result;
 }
 
 static void on_readable(int fd, short what, void *arg)
@@ -149,7 +149,7 @@ static void on_idle(int fd, short what, void *arg)
 {
     (void)fd, (void)what;
     struct source *source = arg;
-    if (!read_source(source)) /* or else it was this process that slept */
+    if (read_source(source) < 0) /* or else it was this process that slept */
         lines_flush(&source->lines, &source->output->batch);
     batch_grew(source->output);
 }
@@ -161,7 +161,7 @@ static bool drain_sources(struct output *output)
         while (at->pipe) {
             if (output->batch.size >= BATCH_SIZE)
                 return false;
-            if (!read_source(at))
+            if (read_source(at) < 0)
                 end_source(at);
         }
     }
@@ -241,8 +241,9 @@ uint64_t output_catch_up(struct output *output, uint32_t local)
 {
     struct source *source = &output->sources[local];
     /* No more than a pipe can hold, since the rank's children may go on writing. */
-    for (size_t left = LARGE_PIPE; source->pipe && left && read_source(source);)
-        left -= MIN(left, source->read_size);
+    ssize_t size;
+    for (size_t taken = 0; source->pipe && taken < LARGE_PIPE && (size = read_source(source)) > 0;)
+        taken += (size_t)size;
     lines_flush(&source->lines, &output->batch);
     uint64_t length = output->sent + output->batch.size;
     batch_grew(output);

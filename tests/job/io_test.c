@@ -1,11 +1,16 @@
-/* Cutting output into lines, and spooling stdin. */
+/* Reading output and cutting it into lines, and spooling stdin. */
 #include "../../job/io/lines.h"
+#include "../../job/io/output.h"
 #include "../../job/io/spool.h"
 
+#include <event2/event.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -145,6 +150,37 @@ static void nothing_is_wanted_while_nobody_reads(void **state)
     spool_free(spool);
 }
 
+/* A terminal that has refused a write may make room once more, in the background. */
+static size_t fill(int fd)
+{
+    fcntl(fd, F_SETFL, O_NONBLOCK);
+    const char block[1000] = {0};
+    size_t written = 0;
+    do {
+        for (ssize_t size; (size = write(fd, block, sizeof block)) > 0;)
+            written += (size_t)size;
+        poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 20);
+    } while (poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 0));
+    return written;
+}
+
+/* A terminal gives up its bytes 4 KiB at a time, however many are asked for. */
+static void catching_up_takes_all_that_a_full_pipe_or_terminal_holds(void **state)
+{
+    (void)state;
+    for (int terminal = 0; terminal < 2; terminal++) {
+        struct event_base *base = event_base_new();
+        struct output *output = output_new(base, NULL, 0, 1, NULL, NULL);
+        int fd = output_open(output, terminal, "", false);
+        assert_int_equal(isatty(fd), terminal);
+        size_t written = fill(fd);
+        assert_int_equal(output_catch_up(output, 0), written);
+        close(fd);
+        output_free(output);
+        event_base_free(base);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -152,6 +188,7 @@ int main(void)
         cmocka_unit_test(a_line_goes_out_at_the_limit),
         cmocka_unit_test(a_line_sent_in_pieces_has_one_label),
         cmocka_unit_test(any_bytes_in_any_pieces_come_out_the_same),
+        cmocka_unit_test(catching_up_takes_all_that_a_full_pipe_or_terminal_holds),
         cmocka_unit_test(a_late_reader_holds_up_nobody_and_misses_nothing),
         cmocka_unit_test(with_no_room_for_a_file_the_slowest_sets_the_pace),
         cmocka_unit_test(nothing_is_wanted_while_nobody_reads),
