@@ -276,7 +276,8 @@ void world_free(struct world *world)
         close_input(world, node);
     input_free(world->input);
     post_abandon(world->job->post, world->group);
-    if (world->job->setup.outcome->failure_count) /* its ranks may have left a fence open */
+    /* Ranks that were ended, or that failed, may have left a fence open. */
+    if (world->job->ending || world->job->setup.outcome->failure_count)
         rc_group_cancel(world->job->overlay, world->group);
     rc_group_free(world->group);
     place_free(world->map);

@@ -338,14 +338,40 @@ def heap_in_use(site, process):
     return int(wait_until(ask, "the heap's size"))
 
 
-@pytest.mark.heavy
-def test_many_short_jobs_leave_memory_and_descriptors_flat(alone, programs, sanitized):
+def up_with_gauges(alone, programs, sanitized):
+    """Returns the processes of the root and three daemons."""
     gauge = build(programs, "heap-gauge.so", "heap_gauge.c", "cc", "-shared", "-fPIC")
     gauged = {"LD_PRELOAD": str(gauge), "HEAP_FOLDER": str(alone.scratch)}
     gauged["GLIBC_TUNABLES"] = "glibc.malloc.tcache_count=0"  # what that holds counts as in use
     hosts = ("--launcher", "local", "-H", "a,b,c", *DEEP)
     alone.call("up", "--name", "work", *hosts, env={} if sanitized else gauged)
-    processes = [process_of(alone, daemon["pid"]) for daemon in status(alone)["daemons"]]
+    return [process_of(alone, daemon["pid"]) for daemon in status(alone)["daemons"]]
+
+
+@pytest.mark.parametrize("number, code", [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+def test_a_job_that_is_ended_in_a_barrier_leaves_no_data(alone, programs, sanitized, number, code):
+    processes = up_with_gauges(alone, programs, sanitized)
+
+    def heaps():
+        return 0 if sanitized else sum(heap_in_use(alone, each) for each in processes)
+
+    before = heaps()
+    script = """if [ $PMI_RANK = 0 ]; then
+        for key in $(seq 4000); do
+            printf 'cmd=put key=%s value=%01000d\\n' $key 0 >&$PMI_FD; read -r <&$PMI_FD
+        done
+        echo cmd=barrier_in >&$PMI_FD
+    fi; echo ready; exec sleep 600"""
+    job = sleeper(alone, "a,b", program=("bash", "-c", script))
+    job.signal(number)
+    job.wait(status=code)
+    wait_until(lambda: heaps() < before + 3_000_000, "the barrier's 4 MB to be freed")
+    alone.call("down", *ON)
+
+
+@pytest.mark.heavy
+def test_many_short_jobs_leave_memory_and_descriptors_flat(alone, programs, sanitized):
+    processes = up_with_gauges(alone, programs, sanitized)
     # Four jobs: with input and output, with a survey, one that fails, and one that cannot start.
     script = """set -e; for _ in $(seq $1); do
         test "$(echo in | $0 run --on work -H c cat)" = in
