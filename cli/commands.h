@@ -3,6 +3,8 @@
 #ifndef CLI_COMMANDS_H
 #define CLI_COMMANDS_H
 
+#include <stdbool.h>
+
 /* Rollcall's own failure, as distinct from a rank's: bad usage, a failed launch, a lost daemon. */
 #define EXIT_ROLLCALL 125
 
@@ -16,5 +18,8 @@ int down_main(int argc, char **argv);
 int clean_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 int daemon_main(int argc, char **argv);
+
+/* Returns false, having said why, if something that was printed is lost. main() ends with it. */
+bool flush_stdout(void);
 
 #endif

@@ -1,9 +1,7 @@
 /* `rollcall info`: what this build can do, the settings in force, and this host's addresses. */
 #include <config.h>
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "columns.h"
 #include "commands.h"
@@ -89,9 +87,7 @@ static bool show(const struct options *options, rc_error *error)
         return false;
     (options->json ? print_json : print_text)(options, interfaces, count);
     free(interfaces);
-    /* A reader that has seen enough, such as head, is no failure. */
-    return (!fflush(stdout) && !ferror(stdout)) || errno == EPIPE ||
-           rc_fail(error, "cannot write to stdout: %s", strerror(errno));
+    return true;
 }
 
 int info_main(int argc, char **argv)

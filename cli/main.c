@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "suggest.h"
 
+#include <errno.h>
 #include <rollcall.h>
 #include <stdio.h>
 #include <string.h>
@@ -63,7 +64,7 @@ static bool says(const char *word, const char *name)
     return strcmp(word + strspn(word, "-"), name) == 0;
 }
 
-int main(int argc, char **argv)
+static int obey(int argc, char **argv)
 {
     /* Debian's alternatives add a suffix, as in mpirun.rollcall. */
     char *called = argc ? basename(argv[0]) : "";
@@ -85,4 +86,20 @@ int main(int argc, char **argv)
         return dispatch(2, (char *[]){argv[2], "--help", NULL});
     print_usage(stdout);
     return 0;
+}
+
+bool flush_stdout(void)
+{
+    /* A reader that has seen enough, such as head, is no failure. */
+    bool ok = (!fflush(stdout) && !ferror(stdout)) || errno == EPIPE;
+    if (!ok)
+        fprintf(stderr, "rollcall: cannot write to stdout: %s\n", strerror(errno));
+    clearerr(stdout);
+    return ok;
+}
+
+int main(int argc, char **argv)
+{
+    int status = obey(argc, argv);
+    return flush_stdout() || status ? status : EXIT_ROLLCALL;
 }

@@ -1,5 +1,6 @@
 #include "tour.h"
 
+#include "commands.h"
 #include "report/logbook.h"
 #include "signals.h"
 
@@ -34,7 +35,7 @@ static int conclude(struct tour *tour, bool works)
     progress_end(&tour->progress, stderr);
     json_t *report = report_json(root->overlay, NULL);
     bool all_up = goes_on(tour) && !json_array_size(json_object_get(report, "failures"));
-    works = !fflush(stdout) && works && all_up;
+    works = flush_stdout() && works && all_up;
     if (!all_up)
         report_launch(stderr, root->overlay, root->reason, "");
 

@@ -5,9 +5,7 @@
 #include "client.h"
 #include "status.h"
 
-#include <errno.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/syscall.h>
 
 #define ANSWER_MS 60000
@@ -46,10 +44,8 @@ static int exchange(struct client *client, enum talk kind, const struct options 
         print_status(rc_get_string(&reply), options);
     else
         fputs(rc_get_string(&reply), stdout);
-    if (fflush(stdout) || ferror(stdout)) {
-        rc_fail(error, "cannot write to stdout: %s", strerror(errno));
-        return -1;
-    }
+    if (!flush_stdout())
+        return EXIT_ROLLCALL;
     fputs(rc_get_string(&reply), stderr);
     return status;
 }

@@ -3,6 +3,8 @@ import json
 import os
 import re
 
+import pytest
+
 
 def info(site, *options, **keywords):
     return json.loads(site.call("info", "--json", *options, **keywords).out)
@@ -64,6 +66,11 @@ def test_it_ends_quietly_when_its_pipe_is_closed(alone):
         assert alone.call("info", stdout=writer).err == ""
 
 
-def test_it_fails_when_its_output_cannot_be_written(alone):
+@pytest.mark.parametrize(
+    "command, status",
+    [("info", 125), ("--version", 125), ("--help", 125), ("run --help", 125), ("check", 1)],
+)
+def test_a_command_fails_when_its_output_cannot_be_written(alone, command, status):
     with open("/dev/full", "wb") as full:
-        assert "No space left" in alone.call("info", stdout=full, status=125).err
+        said = alone.call(*command.split(), stdout=full, status=status).err
+    assert said == "rollcall: cannot write to stdout: No space left on device\n"
