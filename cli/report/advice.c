@@ -123,11 +123,9 @@ static const char *on_shortage(rc_overlay *overlay, const rc_daemon *daemon)
     return "Look in that host's log for what it has run out of (dmesg).";
 }
 
-static char *on_no_route(rc_overlay *overlay, const rc_daemon *daemon, const char *hosts)
+static char *on_no_route(rc_overlay *overlay, const char *hosts)
 {
     const char *head = name_of(overlay, RC_ROOT);
-    if (!*daemon->contact)
-        return rc_format("Name an interface that every host has (--if-include, --if-exclude).");
     if (root_is_common_factor(overlay))
         return rc_format("No host has a route to %s, so %s is the common factor.\n"
                          "Give it an address on the hosts' network. " TUNNEL,
@@ -147,7 +145,7 @@ static char *on_mtu(rc_overlay *overlay, const char *hosts)
                      common ? "." : "");
 }
 
-static const char *fixed_advice(rc_overlay *overlay, const rc_daemon *daemon)
+const char *advice_of_its_own(rc_overlay *overlay, const rc_daemon *daemon)
 {
     switch (daemon->cause) {
     case RC_CAUSE_UNKNOWN_HOST:
@@ -165,6 +163,10 @@ static const char *fixed_advice(rc_overlay *overlay, const rc_daemon *daemon)
         return "Install this version there, or say where all hosts have it (--prefix DIR).";
     case RC_CAUSE_DAEMON_EXITED:
         return on_exit_of_daemon(daemon);
+    case RC_CAUSE_NO_ROUTE:
+        return *daemon->contact
+                   ? ""
+                   : "Name an interface that every host has (--if-include, --if-exclude).";
     case RC_CAUSE_NO_RDMA:
         return on_no_rdma(daemon->words);
     case RC_CAUSE_OUT_OF_RESOURCES:
@@ -180,6 +182,9 @@ static const char *fixed_advice(rc_overlay *overlay, const rc_daemon *daemon)
 
 char *advice_for(rc_overlay *overlay, const rc_daemon *daemon, const char *hosts)
 {
+    const char *own = advice_of_its_own(overlay, daemon);
+    if (*own)
+        return rc_format("%s", own);
     switch (daemon->cause) {
     case RC_CAUSE_FIREWALL_DROP:
         return uses_rdma(overlay) ? on_blocked_rdma(overlay, "not answered", hosts)
@@ -188,10 +193,10 @@ char *advice_for(rc_overlay *overlay, const rc_daemon *daemon, const char *hosts
         return uses_rdma(overlay) ? on_blocked_rdma(overlay, "rejected", hosts)
                                   : on_firewall(overlay, "rejecting", hosts);
     case RC_CAUSE_NO_ROUTE:
-        return on_no_route(overlay, daemon, hosts);
+        return on_no_route(overlay, hosts);
     case RC_CAUSE_MTU:
         return on_mtu(overlay, hosts);
     default:
-        return rc_format("%s", fixed_advice(overlay, daemon));
+        return rc_format("%s", "");
     }
 }

@@ -198,11 +198,8 @@ static void print_evidence(FILE *to, rc_overlay *overlay, const rc_daemon *daemo
 /* Hosts share a paragraph if it would tell the same story and give the same advice. */
 static char *story_of(rc_overlay *overlay, const rc_daemon *daemon)
 {
-    char *advice = advice_for(overlay, daemon, "");
     rc_step step = daemon->cause && daemon->step != RC_STEP_UP ? RC_STEP_QUEUED : daemon->step;
-    char *story = rc_format("%d %d %s", daemon->cause, step, advice);
-    free(advice);
-    return story;
+    return rc_format("%d %d %s", daemon->cause, step, advice_of_its_own(overlay, daemon));
 }
 
 struct paragraph {

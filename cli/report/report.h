@@ -28,6 +28,10 @@ bool report_is_awaited(const rc_daemon *daemon);       /* for its own sake, not 
 /* One thing to try, which the caller frees. `hosts` names all that share the daemon's fate. */
 char *advice_for(rc_overlay *overlay, const rc_daemon *daemon, const char *hosts);
 
+/* What advice_for() says, if that follows from this daemon alone, or else "": all such daemons with
+ * one cause get the same advice. Unlike advice_for(), it does not go through the others. */
+const char *advice_of_its_own(rc_overlay *overlay, const rc_daemon *daemon);
+
 /* ---- progress.c: while things happen ---- */
 
 /* Start with {0}. */
