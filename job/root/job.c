@@ -108,8 +108,9 @@ static void lose_daemon(struct job *job, rc_id daemon)
 
 bool job_leave_silent_daemons(struct job *job)
 {
-    if (!job->ending || !job->setup.shares_overlay)
+    if (!job->ending || !job->setup.shares_overlay || job->silence_reviewed)
         return false;
+    job->silence_reviewed = true;
     bool *out_of_reach = daemons_out_of_reach(job->overlay), left = false;
     for (uint32_t node = 0; node < job->setup.request->node_count; node++)
         if (out_of_reach[job_node(job, node)->daemon] &&
@@ -163,6 +164,8 @@ struct world *job_find_world(const struct job *job, uint32_t id)
 
 void job_event(struct job *job, const rc_event *event)
 {
+    if (event->kind == RC_EVENT_SILENT || event->kind == RC_EVENT_LOST)
+        job->silence_reviewed = false;
     struct world *world;
     if (event->kind == RC_EVENT_LOST)
         lose_daemon(job, event->daemon);

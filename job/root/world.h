@@ -26,6 +26,7 @@ struct job {
     LIST_HEAD(, meeting) meetings;
     struct env avoided_addresses;
     bool ending;
+    bool silence_reviewed; /* no daemon has gone silent or been lost since we last looked */
 };
 
 /* A node's part in a world. It is over when its DONE has come, and the streams that names ended. */
