@@ -213,9 +213,11 @@ void check_log_pairs(struct logbook *book, const struct findings *findings)
 {
     rc_overlay *overlay = findings->overlay;
     for (rc_id id = findings->root_is_node ? 0 : 1; book && id < rc_size(overlay); id++) {
+        if (rc_describe(overlay, id)->cause) /* it has no findings to search */
+            continue;
         char *others = names_of(overlay, is_unreached, &(struct pair_query){findings, id, false});
         char *text = rc_format("It cannot reach %s", others);
-        if (*others && !rc_describe(overlay, id)->cause)
+        if (*others)
             logbook_host(book, name_of(overlay, id), "failed-pair", text);
         free(text);
         free(others);

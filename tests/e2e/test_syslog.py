@@ -117,6 +117,11 @@ def test_a_host_that_its_neighbours_cannot_reach_is_logged_by_check(site):
     assert len(lines) == 2
 
 
+def test_a_host_that_failed_is_in_no_failed_pair(site):
+    site.call("check", "--syslog", "--all-pairs", "-H", "node1,nowhere", status=1)
+    assert [line[1:3] for line in site.log.rest()] == [("nowhere", "unknown-host")]
+
+
 @pytest.mark.heavy
 def test_more_lines_than_the_socket_holds_all_arrive(site):
     job = site.start("run", "--syslog", "-H", "nowhere[1-600]", "true")
