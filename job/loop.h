@@ -1,4 +1,4 @@
-/* Small things that every user of the event loop needs. */
+/* Small things that many files need, most of them for the event loop. */
 #ifndef JOB_LOOP_H
 #define JOB_LOOP_H
 
@@ -9,6 +9,13 @@
 #include <unistd.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
+
+/* For qsort() and bsearch() on ranks, or on daemons' ids. */
+static inline int compare_u32(const void *a, const void *b)
+{
+    uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+    return (first > second) - (first < second);
+}
 
 static inline uint64_t clock_ms(void)
 {

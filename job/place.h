@@ -45,6 +45,9 @@ struct map {
 struct map *place_map(const struct request *request, const rc_bytes *answers, rc_error *error);
 void place_free(struct map *map);
 
+/* Returns the ranks in the order of their nodes, in an array that the caller frees. */
+uint32_t *place_ranks_by_node(const struct map *map);
+
 /* The whole map with its rule for binding, the same for every node, so one broadcast will do. It
  * takes 12 bytes for each run of ranks on a node. Unpacking returns NULL for a malformed one. */
 void place_pack(const struct map *map, rc_buf *buf);

@@ -1,6 +1,7 @@
 #include "plan.h"
 
 #include "environment.h"
+#include "loop.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -188,12 +189,6 @@ void plan_free(struct plan *plan)
     free(plan);
 }
 
-static int by_id(const void *a, const void *b)
-{
-    rc_id first = *(const rc_id *)a, second = *(const rc_id *)b;
-    return (first > second) - (first < second);
-}
-
 rc_group *nodes_group(rc_overlay *overlay, uint64_t name, const struct request *request,
                       const uint32_t *wanted)
 {
@@ -202,7 +197,7 @@ rc_group *nodes_group(rc_overlay *overlay, uint64_t name, const struct request *
     for (uint32_t node = 0; node < request->node_count; node++)
         if (!wanted || wanted[node])
             members[count++] = request->nodes[node].daemon;
-    qsort(members, count, sizeof *members, by_id);
+    qsort(members, count, sizeof *members, compare_u32);
     rc_group *group = rc_group_new(overlay, name, members, count);
     free(members);
     return group;

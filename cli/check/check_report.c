@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../../job/loop.h"
 #include "../columns.h"
 
 /* ---- Each host ---- */
@@ -99,11 +100,6 @@ struct pair_query {
     bool itself_too;
 };
 
-static int compare_ids(const void *a, const void *b)
-{
-    return (*(const rc_id *)a > *(const rc_id *)b) - (*(const rc_id *)a < *(const rc_id *)b);
-}
-
 static bool is_unreached(const rc_daemon *to, const void *arg)
 {
     const struct pair_query *query = arg;
@@ -115,7 +111,7 @@ static bool is_unreached(const rc_daemon *to, const void *arg)
         return !attempt_works(&findings->reach[to->id].from_root);
     if (to->id == RC_ROOT)
         return findings->root_is_node && !attempt_works(&reach->to_root);
-    return bsearch(&to->id, reach->unreached, reach->unreached_count, sizeof to->id, compare_ids);
+    return bsearch(&to->id, reach->unreached, reach->unreached_count, sizeof to->id, compare_u32);
 }
 
 static const rc_attempt *example_of(const struct findings *findings, rc_id from)

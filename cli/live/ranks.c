@@ -1,5 +1,7 @@
 #include "ranks.h"
 
+#include "../../job/loop.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,15 +41,9 @@ bool ranks_parse(const char *list, uint32_t size, bool *chosen, rc_error *error)
     return ok || rc_fail(error, "--rank %.200s: %s", list, why.text);
 }
 
-static int ascending(const void *a, const void *b)
-{
-    uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
-    return (first > second) - (first < second);
-}
-
 char *ranks_fold(uint32_t *ranks, size_t count)
 {
-    qsort(ranks, count, sizeof *ranks, ascending);
+    qsort(ranks, count, sizeof *ranks, compare_u32);
     char *text;
     size_t size;
     FILE *to = rc_must(open_memstream(&text, &size));

@@ -24,6 +24,18 @@ void place_free(struct map *map)
     free(map);
 }
 
+uint32_t *place_ranks_by_node(const struct map *map)
+{
+    uint32_t *first = rc_must(calloc(map->node_count, sizeof *first));
+    uint32_t *ranks = rc_must(calloc(map->size, sizeof *ranks));
+    for (uint32_t node = 1; node < map->node_count; node++)
+        first[node] = first[node - 1] + map->local_sizes[node - 1];
+    for (uint32_t rank = 0; rank < map->size; rank++)
+        ranks[first[map->ranks[rank].node] + map->ranks[rank].local_rank] = rank;
+    free(first);
+    return ranks;
+}
+
 void rule_pack(const struct bind_rule *rule, rc_buf *buf)
 {
     rc_put_u8(buf, (uint8_t)rule->when);

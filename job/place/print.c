@@ -34,17 +34,10 @@ static bool describe_node(const struct request *request, const struct map *map,
 static bool describe(const struct request *request, const struct map *map, const rc_bytes *answers,
                      char **texts, rc_error *error)
 {
-    uint32_t *starts = rc_must(calloc(map->node_count, sizeof *starts));
-    uint32_t *by_node = rc_must(calloc(map->size, sizeof *by_node));
-    for (uint32_t node = 1; node < map->node_count; node++)
-        starts[node] = starts[node - 1] + map->local_sizes[node - 1];
-    for (uint32_t rank = 0; rank < map->size; rank++)
-        by_node[starts[map->ranks[rank].node] + map->ranks[rank].local_rank] = rank;
-
+    uint32_t *by_node = place_ranks_by_node(map);
     bool ok = true;
-    for (uint32_t node = 0; ok && node < map->node_count; node++)
-        ok = describe_node(request, map, answers, node, by_node + starts[node], texts, error);
-    free(starts);
+    for (uint32_t node = 0, at = 0; ok && node < map->node_count; at += map->local_sizes[node++])
+        ok = describe_node(request, map, answers, node, by_node + at, texts, error);
     free(by_node);
     return ok;
 }

@@ -24,19 +24,6 @@ pmix_proc_t space_proc(uint64_t nonce, uint32_t world, uint32_t rank)
     return proc;
 }
 
-/* Returns the ranks in the order of their nodes, in an array that the caller frees. */
-static uint32_t *ranks_by_node(const struct map *map)
-{
-    uint32_t *first = rc_must(calloc(map->node_count, sizeof *first));
-    uint32_t *ranks = rc_must(calloc(map->size, sizeof *ranks));
-    for (uint32_t node = 1; node < map->node_count; node++)
-        first[node] = first[node - 1] + map->local_sizes[node - 1];
-    for (uint32_t rank = 0; rank < map->size; rank++)
-        ranks[first[map->ranks[rank].node] + map->ranks[rank].local_rank] = rank;
-    free(first);
-    return ranks;
-}
-
 static char *list_ranks(const uint32_t *ranks, uint32_t count)
 {
     char *text;
@@ -58,7 +45,7 @@ static uint32_t list_nodes(struct description *d, const struct plan *plan, const
     FILE *ranks = rc_must(open_memstream(&d->ranks, &ranks_size));
     fputs("raw:", names);
     fputs("raw:", ranks);
-    uint32_t *ordered = ranks_by_node(map), used = 0;
+    uint32_t *ordered = place_ranks_by_node(map), used = 0;
     for (uint32_t node = 0, at = 0; node < map->node_count; at += map->local_sizes[node++]) {
         if (!map->local_sizes[node])
             continue;

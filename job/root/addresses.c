@@ -1,5 +1,7 @@
 #include "addresses.h"
 
+#include "../loop.h"
+
 #include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,20 +40,16 @@ static void read_contact(struct census *census, const char *contact, uint32_t no
     }
 }
 
-static int compare(uint32_t a, uint32_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int by_address(const void *a, const void *b)
 {
-    return compare(((const struct seen *)a)->address, ((const struct seen *)b)->address);
+    return compare_u32(&((const struct seen *)a)->address, &((const struct seen *)b)->address);
 }
 
 static int by_subnet_and_node(const void *first, const void *second)
 {
     const struct seen *a = first, *b = second;
-    return a->subnet != b->subnet ? compare(a->subnet, b->subnet) : compare(a->node, b->node);
+    int order = compare_u32(&a->subnet, &b->subnet);
+    return order ? order : compare_u32(&a->node, &b->node);
 }
 
 static void add_address(struct env *avoided, uint32_t address)
