@@ -194,10 +194,16 @@ static bool holds_program(struct parser *parser, const char *prefix, const char 
 static void search_first(struct parser *parser, const char *variable, const char *prefix,
                          const char *folder)
 {
+    struct words *env = &parser->job.env;
     const char *rest = getenv(variable);
+    size_t length = strlen(variable);
+    for (size_t i = 0; i < env->count; i++)
+        if (strncmp(env->at[i], variable, length) == 0 && env->at[i][length] == '=')
+            rest = env->at[i] + length + 1;
     bool has_rest = rest && *rest;
-    char *list = rc_format("%s/%s%s%s", prefix, folder, has_rest ? ":" : "", has_rest ? rest : "");
-    setenv(variable, pool_keep(parser->pool, list), true);
+    char *entry = rc_format("%s=%s/%s%s%s", variable, prefix, folder, has_rest ? ":" : "",
+                            has_rest ? rest : "");
+    words_add(parser->pool, env, pool_keep(parser->pool, entry));
 }
 
 static bool use_prefix(struct parser *parser, const char *prefix)

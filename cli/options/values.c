@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static void *field_of(struct parser *parser, const struct option *option)
@@ -76,6 +77,9 @@ bool apply_text(struct parser *parser, const struct option *option, const char *
 bool apply_output_file(struct parser *parser, const struct option *option, const char *value)
 {
     const char *folder = dirname(pool_copy(parser->pool, value));
+    struct stat status;
+    if (!stat(value, &status) && S_ISDIR(status.st_mode))
+        return rc_fail(&parser->error, "%s is a directory", value);
     if (*value && access(value, W_OK) && (errno != ENOENT || access(folder, W_OK | X_OK)))
         return rc_fail(&parser->error, "cannot write to %s: %s", value, strerror(errno));
     return apply_text(parser, option, value);

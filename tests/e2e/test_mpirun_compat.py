@@ -188,6 +188,7 @@ def test_the_manual_lists_every_spelling():
 def test_open_mpis_own_prefix_goes_to_the_ranks_paths(cluster):
     site = cluster(1)
     prefix = site.write("ompi/bin/ompi_info", "#!/bin/sh\necho $LD_LIBRARY_PATH", 0o755).parents[1]
+    site.write("ompi/bin/ssh", "#!/bin/sh\nexit 255", 0o755)  # which the launcher must not find
     assert mpirun(site, f"--prefix {prefix} -H node1 ompi_info").out == f"{prefix}/lib\n"
 
 

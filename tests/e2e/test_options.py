@@ -135,3 +135,5 @@ def test_verbose_says_which_settings_and_hosts_are_used(cluster):
 def test_a_report_that_cannot_be_written_is_refused_before_the_job_runs(alone):
     job = alone.run("--report", "/nowhere/report", "-n", 1, "echo", "ran", status=125)
     assert (job.out, "/nowhere/report: No such file" in job.err) == ("", True)
+    job = alone.run("--report", "/usr", "-n", 1, "echo", "ran", status=125)
+    assert (job.out, "/usr is a directory" in job.err) == ("", True)
