@@ -190,8 +190,10 @@ static bool read_app_file(struct parser *parser, char **rest)
         return rc_fail(&parser->error, "with --app, programs and their -n and -N belong in %s",
                        path);
     parser->job.directory = given->directory;
-    if (given->host)
+    if (given->host) {
         parser->job.host = given->host;
+        parser->job.host_length = given->host_length;
+    }
     for (size_t i = 0; i < given->env.count; i++)
         words_add(parser->pool, &parser->job.env, given->env.at[i]);
     *given = (struct scope){0};

@@ -27,6 +27,7 @@ struct words {
 struct scope {
     struct words argv, env;
     const char *host, *hostfile, *directory;
+    size_t host_length;
     uint32_t ranks, per_node;
 };
 

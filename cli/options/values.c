@@ -125,11 +125,20 @@ static bool is_setting(const struct parser *parser)
     return parser->source != SOURCE_COMMAND_LINE || parser->command == COMMAND_INFO;
 }
 
+static void extend_hosts(struct parser *parser, struct scope *scope, const char *text)
+{
+    for (; *text; text++) {
+        char *list = pool_grow(parser->pool, (char *)scope->host, scope->host_length, 1);
+        list[scope->host_length++] = *text;
+        scope->host = list;
+    }
+}
+
 static bool add_hosts(struct parser *parser, struct scope *scope, const char *value)
 {
-    if (scope->host)
-        value = pool_keep(parser->pool, rc_format("%s,%s", scope->host, value));
-    return set_text(parser, &scope->host, value);
+    extend_hosts(parser, scope, scope->host ? "," : "");
+    extend_hosts(parser, scope, value);
+    return set_text(parser, &scope->host, scope->host ? scope->host : "");
 }
 
 bool apply_host(struct parser *parser, const struct option *option, const char *value)

@@ -137,3 +137,10 @@ def test_a_report_that_cannot_be_written_is_refused_before_the_job_runs(alone):
     assert (job.out, "/nowhere/report: No such file" in job.err) == ("", True)
     job = alone.run("--report", "/usr", "-n", 1, "echo", "ran", status=125)
     assert (job.out, "/usr is a directory" in job.err) == ("", True)
+
+
+def test_a_host_option_for_each_of_many_hosts_takes_little_memory(alone, sanitized):
+    hosts = [f"node{number}" for number in range(20_000)]
+    limit = () if sanitized else ("prlimit", "--as=400000000")
+    job = alone.run("--dry-run", *(f"-H={host}" for host in hosts), "true", under=limit)
+    assert [line.split()[1] for line in job.out.splitlines()[1:]] == hosts
