@@ -178,7 +178,10 @@ class Site(Cluster):
         self._sanitizer_logs.mkdir(exist_ok=True)
         self._sanitizer_logs.chmod(0o1777)
         log = f"log_path={self._sanitizer_logs}/log"
-        sanitizers = {"ASAN_OPTIONS": log, "UBSAN_OPTIONS": f"{log}:print_stacktrace=1"}
+        # LeakSanitizer guesses where a loaded library's thread-local block ends, and crashes when
+        # that block happens to lie 16 bytes into a page.
+        sanitizers = {"ASAN_OPTIONS": f"{log}:intercept_tls_get_addr=0"}
+        sanitizers["UBSAN_OPTIONS"] = f"{log}:print_stacktrace=1"
         known_leaks = self.write(".known-leaks", "leak:libpmix.so\n")  # it has some of its own
         sanitizers["LSAN_OPTIONS"] = f"suppressions={known_leaks}:print_suppressions=0"
         super().__init__(
