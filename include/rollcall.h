@@ -254,7 +254,7 @@ rc_status rc_expel(rc_overlay *overlay, rc_id daemon);
 
 /* Leaves the overlay and frees it; at the root, that ends it for all. What is still queued is
  * dropped. Open collectives and probes complete with RC_ENDED, and no other callback runs but
- * `done` (which may be NULL), once the logins that this daemon made have ended: within 3 s. After
+ * `done` (which may be NULL), once the logins that this daemon made have ended: within 4 s. After
  * that the overlay has no event left on its base. */
 void rc_close(rc_overlay *overlay, void (*done)(void *arg), void *arg);
 
