@@ -15,7 +15,7 @@ dist_completion_DATA = completion/rollcall
 # The pages are laid out as they are here, so that their links hold.
 dist_doc_DATA = CHANGELOG.md CONTRIBUTING.md LICENSE README.md
 pagesdir = $(docdir)/docs
-dist_pages_DATA = $(srcdir)/docs/*.md
+dist_pages_DATA = $(srcdir)/docs/*.md docs/launch-time.svg
 examplesdir = $(docdir)/examples
 dist_examples_DATA = $(srcdir)/examples/*.c
 
