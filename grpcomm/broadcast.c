@@ -4,7 +4,7 @@
 
 #define WINDOW ((size_t)8 << 20)
 #define MIN_WINDOW ((size_t)1 << 20)
-#define ALL_COPIES ((size_t)64 << 20) /* each child is sent its own */
+#define ALL_COPIES ((size_t)64 << 20) /* of small casts, each child is sent its own */
 #define CAST_OVERHEAD 256
 
 struct flight {
@@ -42,7 +42,7 @@ static struct cast unpack(rc_bytes packed)
 static void free_flight(void *item)
 {
     struct flight *flight = item;
-    free(flight->cast);
+    blob_release(flight->cast);
     free(flight);
 }
 
@@ -77,12 +77,13 @@ static void send_down(struct grpcomm *grpcomm, struct flight *flight, rc_bytes c
     flight->awaited = grpcomm->children.count;
     if (!flight->awaited)
         return;
-    rc_buf message = grpcomm_begin(grpcomm);
-    rc_put_u64(&message, flight->serial);
-    rc_put_raw(&message, cast.data, cast.size);
+    rc_buf head = grpcomm_begin(grpcomm);
+    rc_put_u64(&head, flight->serial);
+    struct blob *message = blob_join(rc_buf_bytes(&head), cast);
     for (size_t i = 0; i < grpcomm->children.count; i++)
-        grpcomm_send(grpcomm, grpcomm->children.at[i], TAG_CAST, &message);
-    rc_buf_free(&message);
+        rml_share(grpcomm->rml, grpcomm->children.at[i], SERVICE_GRPCOMM, TAG_CAST, message);
+    blob_release(message);
+    rc_buf_free(&head);
 }
 
 static void land_flights(struct grpcomm *grpcomm)
@@ -149,7 +150,7 @@ static void serve_requests(struct grpcomm *grpcomm)
     while (grpcomm->requests.count && broadcast_has_room(grpcomm)) {
         struct blob *cast = queue_pop(&grpcomm->requests);
         relay(grpcomm, grpcomm->last_serial + 1, blob_bytes(cast));
-        free(cast);
+        blob_release(cast);
     }
 }
 
@@ -219,5 +220,5 @@ void broadcast_restart(struct grpcomm *grpcomm)
 void broadcast_clear(struct grpcomm *grpcomm)
 {
     queue_clear(&grpcomm->flights, free_flight);
-    queue_clear(&grpcomm->requests, free);
+    queue_clear(&grpcomm->requests, blob_release);
 }

@@ -10,7 +10,7 @@ struct early {
 static void free_early(void *item)
 {
     struct early *early = item;
-    free(early->bytes);
+    blob_release(early->bytes);
     free(early);
 }
 

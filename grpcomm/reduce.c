@@ -63,7 +63,7 @@ static void end_round(struct grpcomm *grpcomm, struct round *round)
 
 static void end_rounds(struct grpcomm *grpcomm)
 {
-    queue_clear(&grpcomm->held_parts, free);
+    queue_clear(&grpcomm->held_parts, blob_release);
     for (struct round *round = TAILQ_FIRST(&grpcomm->rounds), *next; round; round = next) {
         next = TAILQ_NEXT(round, siblings);
         end_round(grpcomm, round);
@@ -73,7 +73,7 @@ static void end_rounds(struct grpcomm *grpcomm)
 static void end_early_verdict(struct grpcomm *grpcomm, struct early_verdict *verdict)
 {
     TAILQ_REMOVE(&grpcomm->early_verdicts, verdict, siblings);
-    free(verdict->bytes);
+    blob_release(verdict->bytes);
     free(verdict);
 }
 
@@ -143,8 +143,8 @@ static void complete(struct grpcomm *grpcomm, struct call *call, const rc_result
 {
     TAILQ_REMOVE(&grpcomm->calls, call, siblings);
     call->how.done(grpcomm->overlay, result, call->how.arg);
-    free(call->members);
-    free(call->part);
+    blob_release(call->members);
+    blob_release(call->part);
     free(call);
 }
 
@@ -242,7 +242,7 @@ static bool is_still_open(struct grpcomm *grpcomm, struct key key)
     early->bytes = NULL;
     end_early_verdict(grpcomm, early);
     complete_by_verdict(grpcomm, call, blob_bytes(verdict), NO_BYTES);
-    free(verdict);
+    blob_release(verdict);
     return false;
 }
 
@@ -294,7 +294,7 @@ void reduce_take_held_parts(struct grpcomm *grpcomm)
         struct part part = read_part(&message);
         if (!broadcast_is_decided(grpcomm, part.key))
             add_part(grpcomm, part);
-        free(held);
+        blob_release(held);
     }
 }
 

@@ -36,7 +36,7 @@ void lines_put_greeting(rc_buf *text, const struct greeting *greeting)
 
 void lines_put_frame(rc_buf *text, uint32_t label, const struct frame *frame)
 {
-    rc_reader rest = rc_read((rc_bytes){frame->bytes, frame->size});
+    rc_reader rest = rc_read(frame_bytes(frame));
     while (rest.left) {
         rc_bytes piece = rc_get_raw(&rest, MIN(rest.left, BYTES_IN_LINE));
         put_text(text, rc_format(MARK "%u %c", label, rest.left ? '+' : '.'));

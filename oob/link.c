@@ -77,14 +77,22 @@ void link_commons_clear(struct link_commons *commons)
 
 /* ---- Sending ---- */
 
+static void encrypt_bytes(struct link *link, rc_bytes bytes)
+{
+    if (!bytes.size)
+        return;
+    ERR_clear_error();
+    if (!SSL_write_ex(link->session, bytes.data, bytes.size, &(size_t){0}))
+        link->write_error = EPROTO;
+}
+
 static void encrypt_batch(struct link *link)
 {
     for (enum lane lane = 0; lane < LANES; lane++) {
         while (link->lanes[lane].count && link->outgoing.size < WRITE_BATCH) {
             struct frame *frame = queue_pop(&link->lanes[lane]);
-            ERR_clear_error();
-            if (!SSL_write_ex(link->session, frame->bytes, frame->size, &(size_t){0}))
-                link->write_error = EPROTO;
+            encrypt_bytes(link, frame_bytes(frame));
+            encrypt_bytes(link, frame->lent);
             frame_release(frame);
         }
     }

@@ -8,7 +8,8 @@
 
 #define SEND_WINDOW ((size_t)8 << 20)
 #define ACK_AFTER ((size_t)256 << 10)
-#define FRAME_OVERHEAD 64 /* counted with each frame, so that tiny ones fill a window too */
+#define WORTH_BORROWING 4096 /* less is copied, and then goes in one TLS record with its header */
+#define FRAME_OVERHEAD 64    /* counted with each frame, so that tiny ones fill a window too */
 
 /* Both directions of one lane. */
 struct flow {
@@ -57,12 +58,15 @@ rc_status rml_room(struct rml *rml, rc_id to)
     return status;
 }
 
-void rml_send(struct rml *rml, rc_id to, enum service service, rc_tag tag, rc_bytes bytes)
+/* `lender` holds the bytes, or is NULL. */
+static void send_frames(struct rml *rml, rc_id to, enum service service, rc_tag tag, rc_bytes bytes,
+                        struct blob *lender)
 {
     if (rml_can_reach(rml, to) != RC_OK)
         return;
     enum lane lane = service == SERVICE_CHUNK ? LANE_BULK : LANE_MESSAGES;
     struct flow *flow = flow_of(rml, to, lane);
+    struct frame_header header = {FRAME_DATA, lane, rml->self, to};
     rc_reader rest = rc_read(bytes);
     rc_buf head = {0};
     do {
@@ -72,13 +76,24 @@ void rml_send(struct rml *rml, rc_id to, enum service service, rc_tag tag, rc_by
         rc_put_u8(&head, (uint8_t)service);
         rc_put_u32(&head, tag);
         rc_put_u32(&head, (uint32_t)rest.left);
-        struct frame *frame = frame_new((struct frame_header){FRAME_DATA, lane, rml->self, to},
-                                        rc_buf_bytes(&head), piece);
+        struct frame *frame = lender && piece.size >= WORTH_BORROWING
+                                  ? frame_borrow(header, rc_buf_bytes(&head), piece, lender)
+                                  : frame_new(header, rc_buf_bytes(&head), piece);
         queue_push(&flow->unacked, frame);
         flow->unacked_size += cost(frame);
         rml_route(rml, frame);
     } while (rest.left);
     rc_buf_free(&head);
+}
+
+void rml_send(struct rml *rml, rc_id to, enum service service, rc_tag tag, rc_bytes bytes)
+{
+    send_frames(rml, to, service, tag, bytes, NULL);
+}
+
+void rml_share(struct rml *rml, rc_id to, enum service service, rc_tag tag, struct blob *blob)
+{
+    send_frames(rml, to, service, tag, blob_bytes(blob), blob);
 }
 
 /* A poll travels in the lane that it asks about, and an acknowledgement ahead of everything. */
@@ -107,7 +122,7 @@ static void take_data(struct rml *rml, const struct frame *frame)
     enum service service = rc_get_u8(&body);
     rc_message message = {.from = frame->header.from, .tag = rc_get_u32(&body)};
     uint32_t to_come = rc_get_u32(&body);
-    message.bytes = get_rest(&body);
+    message.bytes = frame->lender ? frame->lent : get_rest(&body);
     struct flow *flow = flow_of(rml, message.from, frame->header.lane);
     if (body.failed || service >= SERVICES || number != flow->expected)
         return;

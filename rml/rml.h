@@ -88,6 +88,9 @@ rc_status rml_room(struct rml *rml, rc_id to);
 /* Always accepted; dropped if `to` is lost. */
 void rml_send(struct rml *rml, rc_id to, enum service service, rc_tag tag, rc_bytes bytes);
 
+/* The same, but it holds the blob where it would have copied the bytes. */
+void rml_share(struct rml *rml, rc_id to, enum service service, rc_tag tag, struct blob *blob);
+
 rc_status rml_stream_write(struct rml *rml, rc_id to, rc_tag tag, rc_bytes chunk);
 void rml_stream_pause(struct rml *rml, rc_tag tag, bool paused);
 

@@ -6,8 +6,7 @@
  *
  * Senders that freeze could sit on the whole budget. So when nothing has arrived for a while, the
  * receiver sets their credit aside, and hands back the offers that wait: only the living offer
- * again.
- */
+ * again. */
 #include "rml/state.h"
 
 #define BUDGET ((size_t)4 << 20)
@@ -72,7 +71,7 @@ static uint64_t outlet_key(rc_id to, rc_tag tag)
 static void free_outlet(void *item)
 {
     struct outlet *outlet = item;
-    queue_clear(&outlet->chunks, free);
+    queue_clear(&outlet->chunks, blob_release);
     free(outlet);
 }
 
@@ -134,10 +133,10 @@ static void take_grant(struct rml *rml, struct outlet *outlet)
     bool ended = false;
     for (; outlet->offered; outlet->offered--) {
         struct blob *chunk = queue_pop(&outlet->chunks);
-        rml_send(rml, outlet->to, SERVICE_CHUNK, outlet->tag, blob_bytes(chunk));
+        rml_share(rml, outlet->to, SERVICE_CHUNK, outlet->tag, chunk);
         outlet->backlog -= cost(chunk->size);
         ended = !chunk->size;
-        free(chunk);
+        blob_release(chunk);
     }
     if (ended && !outlet->chunks.count)
         close_outlet(rml, outlet);

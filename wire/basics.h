@@ -2,10 +2,12 @@
 #ifndef WIRE_BASICS_H
 #define WIRE_BASICS_H
 
+#include <errno.h>
 #include <rollcall.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h> /* MIN, MAX */
+#include <unistd.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
@@ -23,29 +25,24 @@ static inline void replace_text(char **owned, const char *text)
     *owned = copy;
 }
 
+/* Closes a descriptor, unless it is -1, and keeps errno. */
+static inline void close_quietly(int fd)
+{
+    int saved = errno;
+    if (fd >= 0)
+        close(fd);
+    errno = saved;
+}
+
 static inline rc_bytes get_rest(rc_reader *reader)
 {
     return rc_get_raw(reader, reader->left);
 }
 
-/* Bytes in one allocation, which free() releases. */
-struct blob {
-    size_t size;
-    uint8_t data[];
-};
-
-static inline struct blob *blob_new(rc_bytes bytes)
+/* Returns the end of the copy. */
+static inline uint8_t *copy_bytes(uint8_t *to, rc_bytes bytes)
 {
-    struct blob *blob = rc_must(malloc(sizeof *blob + bytes.size));
-    blob->size = bytes.size;
-    if (bytes.size)
-        memcpy(blob->data, bytes.data, bytes.size);
-    return blob;
-}
-
-static inline rc_bytes blob_bytes(const struct blob *blob)
-{
-    return (rc_bytes){blob->data, blob->size};
+    return bytes.size ? mempcpy(to, bytes.data, bytes.size) : to;
 }
 
 #endif

@@ -2,15 +2,16 @@
 
 #include <assert.h>
 #include <endian.h>
-#include <stdlib.h>
-#include <string.h>
 
-static struct frame *allocate(struct frame_header header, size_t body_size)
+#include "wire/basics.h"
+
+static struct frame *allocate(struct frame_header header, size_t own_size, rc_bytes lent)
 {
-    struct frame *frame = rc_must(malloc(sizeof *frame + FRAME_HEADER_SIZE + body_size));
-    frame->header = header;
-    frame->holders = 1;
-    frame->size = FRAME_HEADER_SIZE + body_size;
+    size_t body_size = own_size + lent.size;
+    assert(body_size <= FRAME_MAX_BODY);
+    struct frame *frame = rc_must(malloc(sizeof *frame + FRAME_HEADER_SIZE + own_size));
+    *frame =
+        (struct frame){header, .holders = 1, .size = FRAME_HEADER_SIZE + body_size, .lent = lent};
 
     uint8_t kind[] = {PROTOCOL_VERSION, (uint8_t)header.type, (uint8_t)header.lane, 0};
     uint32_t numbers[] = {htobe32(header.from), htobe32(header.to), htobe32((uint32_t)body_size)};
@@ -20,12 +21,17 @@ static struct frame *allocate(struct frame_header header, size_t body_size)
 
 struct frame *frame_new(struct frame_header header, rc_bytes head, rc_bytes rest)
 {
-    assert(head.size + rest.size <= FRAME_MAX_BODY);
-    struct frame *frame = allocate(header, head.size + rest.size);
-    if (head.size)
-        memcpy(frame->bytes + FRAME_HEADER_SIZE, head.data, head.size);
-    if (rest.size)
-        memcpy(frame->bytes + FRAME_HEADER_SIZE + head.size, rest.data, rest.size);
+    struct frame *frame = allocate(header, head.size + rest.size, NO_BYTES);
+    copy_bytes(copy_bytes(frame->bytes + FRAME_HEADER_SIZE, head), rest);
+    return frame;
+}
+
+struct frame *frame_borrow(struct frame_header header, rc_bytes head, rc_bytes rest,
+                           struct blob *lender)
+{
+    struct frame *frame = allocate(header, head.size, rest);
+    copy_bytes(frame->bytes + FRAME_HEADER_SIZE, head);
+    frame->lender = blob_hold(lender);
     return frame;
 }
 
@@ -42,7 +48,7 @@ struct frame *frame_begin(const uint8_t header[FRAME_HEADER_SIZE])
     if (version != PROTOCOL_VERSION || type >= FRAME_TYPES || lane >= LANES || zero ||
         body_size > FRAME_MAX_BODY)
         return NULL;
-    return allocate((struct frame_header){type, lane, from, to}, body_size);
+    return allocate((struct frame_header){type, lane, from, to}, body_size, NO_BYTES);
 }
 
 struct frame *frame_parse(rc_bytes bytes)
@@ -56,9 +62,16 @@ struct frame *frame_parse(rc_bytes bytes)
     return frame;
 }
 
+rc_bytes frame_bytes(const struct frame *frame)
+{
+    return (rc_bytes){frame->bytes, frame->size - frame->lent.size};
+}
+
 rc_reader frame_body(const struct frame *frame)
 {
-    return rc_read((rc_bytes){frame->bytes + FRAME_HEADER_SIZE, frame->size - FRAME_HEADER_SIZE});
+    rc_reader reader = rc_read(frame_bytes(frame));
+    rc_get_raw(&reader, FRAME_HEADER_SIZE);
+    return reader;
 }
 
 struct frame *frame_hold(struct frame *frame)
@@ -67,8 +80,11 @@ struct frame *frame_hold(struct frame *frame)
     return frame;
 }
 
-void frame_release(void *frame)
+void frame_release(void *item)
 {
-    if (frame && --((struct frame *)frame)->holders == 0)
-        free(frame);
+    struct frame *frame = item;
+    if (!frame || --frame->holders)
+        return;
+    blob_release(frame->lender);
+    free(frame);
 }

@@ -5,7 +5,7 @@
 #ifndef WIRE_FRAME_H
 #define WIRE_FRAME_H
 
-#include <rollcall.h>
+#include "wire/blob.h"
 
 #define PROTOCOL_VERSION 1
 #define FRAME_HEADER_SIZE 16
@@ -46,14 +46,18 @@ struct frame_header {
 struct frame {
     struct frame_header header;
     unsigned holders;
-    size_t size;
-    uint8_t bytes[]; /* as on the wire */
+    size_t size;         /* on the wire: `bytes`, and then `lent` */
+    struct blob *lender; /* that `lent` lies in, or NULL */
+    rc_bytes lent;
+    uint8_t bytes[];
 };
-
-#define NO_BYTES ((rc_bytes){NULL, 0})
 
 /* The body is `head` and then `rest`, which together must fit FRAME_MAX_BODY. */
 struct frame *frame_new(struct frame_header header, rc_bytes head, rc_bytes rest);
+
+/* The same without a copy of `rest`, which lies in `lender`. */
+struct frame *frame_borrow(struct frame_header header, rc_bytes head, rc_bytes rest,
+                           struct blob *lender);
 
 /* Makes the frame that a received header announces, for the caller to fill from
  * bytes[FRAME_HEADER_SIZE] on. NULL if the header is not valid. */
@@ -62,8 +66,11 @@ struct frame *frame_begin(const uint8_t header[FRAME_HEADER_SIZE]);
 /* Copies a frame that `bytes` hold exactly, or returns NULL. */
 struct frame *frame_parse(rc_bytes bytes);
 
+/* Both leave out what is lent. */
+rc_bytes frame_bytes(const struct frame *frame);
 rc_reader frame_body(const struct frame *frame);
+
 struct frame *frame_hold(struct frame *frame);
-void frame_release(void *frame);
+void frame_release(void *item);
 
 #endif

@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include "tests/sim/inbox.h"
 #include "tests/sim/testing.h"
 
@@ -65,6 +67,26 @@ TEST(the_copies_for_many_children_stay_within_64_mib)
     inboxes_free(world);
 }
 
+static size_t peak_memory(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return (size_t)usage.ru_maxrss << 10;
+}
+
+TEST(the_children_share_one_copy_of_a_large_broadcast)
+{
+    struct world *world = inboxes_new(setup_of("direct", 129));
+    for (rc_id id = 2; id < world->size; id++)
+        daemon_stop(&world->daemons[id]);
+    size_t before = peak_memory();
+    assert_int_equal(broadcast(world, RC_ROOT, NULL, 8 * MIB), RC_OK);
+    world_run(world, SECOND);
+    assert_int_equal(inbox_of(world, 1)->bytes, 8 * MIB);
+    assert_in_range(peak_memory() - before, 0, 16 * (8 * MIB));
+    inboxes_free(world);
+}
+
 TEST(one_past_the_limit_is_refused)
 {
     struct world *world = inboxes_new(setup_of("radix", 2));
@@ -91,6 +113,7 @@ int main(void)
         cmocka_unit_test(only_members_get_it_and_the_sender_need_not_be_one),
         cmocka_unit_test(a_stopped_daemon_slows_the_sender_down),
         cmocka_unit_test(the_copies_for_many_children_stay_within_64_mib),
+        cmocka_unit_test(the_children_share_one_copy_of_a_large_broadcast),
         cmocka_unit_test(one_past_the_limit_is_refused),
         cmocka_unit_test(a_group_has_a_name_and_ascending_members_that_exist),
     };

@@ -185,7 +185,7 @@ static void on_read(void *arg)
     while ((frame = take(&socket->unread))) {
         account(socket, frame);
         if (world->setup.sabotage == SABOTAGE_BYTES && frame->size > FRAME_MAX_PAYLOAD)
-            frame->bytes[FRAME_MAX_PAYLOAD]++;
+            ++*(frame->lender ? (uint8_t *)frame->lent.data : &frame->bytes[FRAME_MAX_PAYLOAD]);
         rml_receive(peer->daemon->rml, peer->other->id, frame);
         frame_release(frame);
     }

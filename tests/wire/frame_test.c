@@ -71,6 +71,22 @@ static void a_frame_lasts_until_its_last_holder_lets_go(void **state)
     frame_release(NULL);
 }
 
+static void a_borrowed_body_is_counted_in_the_header_and_outlasts_its_maker(void **state)
+{
+    (void)state;
+    struct frame *copied = example();
+    struct blob *lender = blob_new(text_bytes("c"));
+    struct frame *frame =
+        frame_borrow(copied->header, text_bytes("ab"), blob_bytes(lender), lender);
+    blob_release(lender);
+    struct blob *on_the_wire = blob_join(frame_bytes(frame), frame->lent);
+    assert_same_bytes(blob_bytes(on_the_wire), frame_bytes(copied));
+    assert_int_equal(frame->size, copied->size);
+    blob_release(on_the_wire);
+    frame_release(frame);
+    frame_release(copied);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -78,6 +94,7 @@ int main(void)
         cmocka_unit_test(any_frame_comes_back_from_exactly_its_bytes),
         cmocka_unit_test(a_bad_header_is_refused_before_its_body_comes),
         cmocka_unit_test(a_frame_lasts_until_its_last_holder_lets_go),
+        cmocka_unit_test(a_borrowed_body_is_counted_in_the_header_and_outlasts_its_maker),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "tests/property.h"
+#include "wire/blob.h"
 
 #define BYTES(literal) ((rc_bytes){(const uint8_t *)(literal), sizeof(literal) - 1})
 
@@ -63,7 +64,7 @@ static bool get_record(rc_bytes packed, const struct record *record)
     }
     assert_int_equal(reader.left, 0);
     free(words);
-    free(exact);
+    blob_release(exact);
     return !reader.failed;
 }
 
