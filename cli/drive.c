@@ -49,14 +49,13 @@ static bool is_of_concern(const struct drive *drive, const rc_event *event)
 void drive_event(struct drive *drive, const rc_event *event)
 {
     if (is_of_concern(drive, event)) {
-        progress_event(&drive->progress, drive->words, drive->setup.root->overlay, event);
+        progress_event(&drive->progress, drive->setup.root->overlay, event);
         if (drive->missed && event->kind == RC_EVENT_LOST)
             drive->missed[event->daemon] = true;
     }
     if (event->kind == RC_EVENT_ENDED)
         drive_fail(drive, FAILURE_SYSTEM, 0,
                    event->reason ? event->reason : "the overlay has ended");
-    say(drive);
     if (drive->job)
         job_event(drive->job, event);
 }
@@ -266,7 +265,7 @@ static void log_failures(struct drive *drive)
 static void report(struct drive *drive)
 {
     const struct root *root = drive->setup.root;
-    progress_end(&drive->progress, drive->words);
+    console_progress_end(drive->console);
     if (drive->setup.save_report)
         save_report(drive, root->overlay);
     if (root->overlay && root->ready)
@@ -315,8 +314,8 @@ struct drive *drive_new(const struct drive_setup *setup)
         .console = console_new(root->base, setup->stdio[STDOUT_FILENO], setup->stdio[STDERR_FILENO],
                                check_console, drive),
         .timeout = timer_new(root->base, on_timeout, drive),
-        .progress.tells_losses = setup->request->keep_going,
     };
+    drive->progress = (struct progress){drive->console, .tells_losses = setup->request->keep_going};
     drive->words = rc_must(open_memstream(&drive->text, &drive->text_size));
     if (setup->request->timeout_ms && setup->request->app_count)
         timer_set(drive->timeout, setup->request->timeout_ms);

@@ -1,13 +1,11 @@
 /* What is said while things happen: whom a launch waits for, and who has gone silent. */
 #include <stdlib.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
+#include "../../job/io/console.h"
+#include "../../job/loop.h"
 #include "report.h"
 
 #define FIRST_WORD_S 3
-#define REPEAT_S 10 /* where the line cannot be redrawn */
-#define ERASE_LINE "\r\033[K"
 
 static bool is_at_step(const rc_daemon *daemon, const void *step)
 {
@@ -39,33 +37,19 @@ static char *describe_wait(rc_overlay *overlay, unsigned seconds)
                  {RC_STEP_STARTING, " (starting)"},
                  {RC_STEP_LINKING, " (connecting)"}};
     char *line = rc_format("rollcall: %u s, waiting", seconds);
-    for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)
+    for (size_t i = 0; i < COUNT(steps); i++)
         extend(&line, " for ", names_of(overlay, is_at_step, &steps[i].step), steps[i].doing);
     extend(&line, "; ", names_of(overlay, has_failed, NULL), " failed");
     return line;
 }
 
-static void tell_wait(struct progress *progress, FILE *to, rc_overlay *overlay)
+static void tell_wait(struct progress *progress, rc_overlay *overlay)
 {
-    unsigned seconds = ++progress->seconds;
-    struct winsize window;
-    bool on_terminal = !ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-    if (seconds < FIRST_WORD_S || (!on_terminal && seconds % REPEAT_S != FIRST_WORD_S))
+    if (++progress->seconds < FIRST_WORD_S)
         return;
-    char *line = describe_wait(overlay, seconds);
-    if (on_terminal) /* a line that wraps cannot be redrawn */
-        fprintf(to, ERASE_LINE "%.*s", window.ws_col - 1, line);
-    else
-        fprintf(to, "%s\n", line);
-    progress->line_is_open = on_terminal;
+    char *line = describe_wait(overlay, progress->seconds);
+    console_progress(progress->console, line, progress->seconds * UINT64_C(1000));
     free(line);
-}
-
-void progress_end(struct progress *progress, FILE *to)
-{
-    if (progress->line_is_open)
-        fputs(ERASE_LINE, to);
-    progress->line_is_open = false;
 }
 
 static bool was_dialled(const rc_daemon *daemon, const void *arg)
@@ -80,34 +64,43 @@ static bool is_tunnelled(const rc_daemon *daemon, const void *arg)
     return daemon->tunnelled;
 }
 
-static void tell_detours(FILE *to, rc_overlay *overlay)
+static char *describe_detours(rc_overlay *overlay)
 {
     char *line = rc_format("%s", "");
     extend(&line, "rollcall: could not connect from ", names_of(overlay, was_dialled, NULL),
            ", so connected the other way (a firewall or NAT?)\n");
     extend(&line, "rollcall: reaching ", names_of(overlay, is_tunnelled, NULL),
            " through a tunnel in the login\n");
-    fputs(line, to);
-    free(line);
+    return line;
 }
 
-void progress_event(struct progress *progress, FILE *to, rc_overlay *overlay, const rc_event *event)
+/* NULL if there is nothing to say. */
+static char *describe_event(const struct progress *progress, rc_overlay *overlay,
+                            const rc_event *event)
 {
-    if (event->kind == RC_EVENT_PROGRESS) {
-        tell_wait(progress, to, overlay);
-        return;
-    }
-    progress_end(progress, to);
     if (event->kind == RC_EVENT_READY)
-        tell_detours(to, overlay);
-    else if (event->kind == RC_EVENT_SILENT)
-        fprintf(to, "rollcall: %s has gone silent; its daemon counts as lost after %s s\n",
-                name_of(overlay, event->daemon),
-                rc_config_get(rc_settings(overlay), "heartbeat-timeout"));
-    else if (event->kind == RC_EVENT_LOST && progress->tells_losses)
-        fprintf(to, "rollcall: %s is lost (%s); the others go on\n",
-                name_of(overlay, event->daemon),
-                rc_cause_name(rc_describe(overlay, event->daemon)->cause));
-    else if (event->kind == RC_EVENT_HEARD)
-        fprintf(to, "rollcall: %s answers again\n", name_of(overlay, event->daemon));
+        return describe_detours(overlay);
+    if (event->kind == RC_EVENT_SILENT)
+        return rc_format("rollcall: %s has gone silent; its daemon counts as lost after %s s\n",
+                         name_of(overlay, event->daemon),
+                         rc_config_get(rc_settings(overlay), "heartbeat-timeout"));
+    if (event->kind == RC_EVENT_LOST && progress->tells_losses)
+        return rc_format("rollcall: %s is lost (%s); the others go on\n",
+                         name_of(overlay, event->daemon),
+                         rc_cause_name(rc_describe(overlay, event->daemon)->cause));
+    if (event->kind == RC_EVENT_HEARD)
+        return rc_format("rollcall: %s answers again\n", name_of(overlay, event->daemon));
+    return NULL;
+}
+
+void progress_event(struct progress *progress, rc_overlay *overlay, const rc_event *event)
+{
+    if (event->kind == RC_EVENT_PROGRESS)
+        tell_wait(progress, overlay);
+    if (event->kind == RC_EVENT_READY || event->kind == RC_EVENT_FAILED)
+        console_progress_end(progress->console);
+    char *text = describe_event(progress, overlay, event);
+    if (text)
+        console_say(progress->console, text);
+    free(text);
 }

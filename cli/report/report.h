@@ -16,8 +16,7 @@ void report_failures(FILE *to, rc_overlay *overlay, const bool *among);
  * still awaited, `reason` unless it is NULL, and how many reported back, followed by `ending`. */
 void report_launch(FILE *to, rc_overlay *overlay, const char *reason, const char *ending);
 
-/* What was seen of a daemon that failed, with the last line that it printed. The caller frees it.
- */
+/* What was seen of a failed daemon, with the last line that it printed. The caller frees it. */
 char *report_sentence(rc_overlay *overlay, const rc_daemon *daemon);
 
 const char *report_outcome(const rc_attempt *attempt); /* "no answer" */
@@ -34,17 +33,14 @@ const char *advice_of_its_own(rc_overlay *overlay, const rc_daemon *daemon);
 
 /* ---- progress.c: while things happen ---- */
 
-/* Start with {0}. */
 struct progress {
+    struct console *console;
     bool tells_losses; /* as they happen, since the report of them is far off */
     unsigned seconds;
-    bool line_is_open; /* on a terminal */
 };
 
 /* Says what there is to say about any event. */
-void progress_event(struct progress *progress, FILE *to, rc_overlay *overlay,
-                    const rc_event *event);
-void progress_end(struct progress *progress, FILE *to); /* before anything else is printed */
+void progress_event(struct progress *progress, rc_overlay *overlay, const rc_event *event);
 
 /* ---- report_json.c ---- */
 

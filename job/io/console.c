@@ -69,7 +69,8 @@ static void on_written(void *arg)
     struct sink *sink = arg;
     take_outcome(sink);
     flush(sink);
-    sink->console->moved(sink->console->arg);
+    if (sink->console->moved)
+        sink->console->moved(sink->console->arg);
 }
 
 static void flush(struct sink *sink)

@@ -6,7 +6,8 @@
 
 struct console;
 
-/* The descriptors stay the caller's. `moved` runs when a backlog has shrunk or a write failed. */
+/* The descriptors stay the caller's. `moved`, unless it is NULL, runs when a backlog has shrunk or
+ * a write failed. */
 struct console *console_new(struct event_base *base, int out, int err, void (*moved)(void *arg),
                             void *arg);
 void console_free(struct console *console); /* drops what is not written yet */
