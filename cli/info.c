@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "../job/loop.h"
 #include "columns.h"
 #include "commands.h"
 #include "options.h"
@@ -25,7 +26,7 @@ static const struct {
 #endif
 };
 
-#define FEATURES (sizeof features / sizeof *features)
+#define FEATURES COUNT(features)
 
 static void print_text(const struct options *options, const rc_interface *interfaces, size_t count)
 {

@@ -7,8 +7,8 @@
  *    anything here.
  *  - Arguments are copied before a call returns. What a callback is given lasts until it returns.
  *  - A function that frees accepts NULL.
- *  - The library keeps no state outside its objects, installs no signal handler and reaps only its
- * own children.
+ *  - The library keeps no state outside its objects, installs no signal handler and reaps only
+ *    its own children.
  *  - Running out of memory aborts the process.
  */
 #ifndef ROLLCALL_H
@@ -118,6 +118,7 @@ uint64_t rc_get_u64(rc_reader *reader);
 rc_bytes rc_get_raw(rc_reader *reader, size_t size);
 rc_bytes rc_get_bytes(rc_reader *reader);
 const char *rc_get_string(rc_reader *reader);
+const char *rc_get_optional(rc_reader *reader); /* a string, or NULL for "" */
 /* A u32 that counts items of at least `item_size` bytes. Fails if so many cannot follow. */
 uint32_t rc_get_count(rc_reader *reader, size_t item_size);
 /* A NULL-ended list in one allocation, strings included, that the caller frees. */
@@ -230,8 +231,7 @@ typedef void rc_event_fn(rc_overlay *overlay, const rc_event *event, void *arg);
 
 /* Makes this process the root, and starts `command` (a NULL-ended argv, which must lead to
  * rc_join()) on each host. Exactly one of READY and FAILED follows, unless you close first.
- * A NULL `config` means the defaults. With no hosts it touches no network. Returns NULL on failure.
- */
+ * A NULL `config` means the defaults. With no hosts it touches no network. NULL on failure. */
 rc_overlay *rc_launch(struct event_base *base, const rc_config *config, const rc_host *hosts,
                       size_t count, char *const *command, rc_event_fn *on_event, void *arg,
                       rc_error *error);
@@ -281,8 +281,7 @@ typedef void rc_message_fn(rc_overlay *overlay, const rc_message *message, void 
 void rc_listen(rc_overlay *overlay, rc_tag tag, rc_message_fn *on_message, void *arg);
 
 /* Sends to any daemon, this one too. Between two living daemons messages arrive once and in order.
- * If `to` is lost later, they may or may not have arrived. RC_FULL while 8 MiB await its receipt.
- */
+ * If `to` is lost later, they may or may not have arrived. RC_FULL while 8 MiB await receipt. */
 rc_status rc_send(rc_overlay *overlay, rc_id to, rc_tag tag, rc_bytes bytes);
 
 /* Adds a chunk to the stream (to, tag), which the first write opens and an empty one ends. Chunks

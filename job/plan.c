@@ -18,12 +18,6 @@ char *origin_resolve(const struct origin *origin, const char *path)
     return rc_format("%s/%s", origin->directory, path);
 }
 
-static const char *get_optional(rc_reader *reader)
-{
-    const char *string = rc_get_string(reader);
-    return *string ? string : NULL;
-}
-
 void apps_pack(const struct app *apps, uint32_t count, rc_buf *buf)
 {
     rc_put_u32(buf, count);
@@ -42,7 +36,7 @@ struct app *apps_unpack(rc_reader *reader, uint32_t *count)
     for (struct app *app = apps; app < apps + *count; app++) {
         app->argv = rc_get_strings(reader);
         app->env = rc_get_strings(reader);
-        app->directory = get_optional(reader);
+        app->directory = rc_get_optional(reader);
         app->ranks = rc_get_u32(reader);
         reader->failed |= !app->argv[0];
     }
@@ -86,14 +80,14 @@ void request_unpack(rc_reader *reader, struct request *request)
     for (uint32_t i = 0; i < request->node_count; i++) {
         request->nodes[i].daemon = rc_get_u32(reader);
         request->nodes[i].host.name = rc_get_string(reader);
-        request->nodes[i].host.user = get_optional(reader);
+        request->nodes[i].host.user = rc_get_optional(reader);
     }
     request->report_bindings = rc_get_u8(reader);
     request->keep_going = rc_get_u8(reader);
     request->torch_env = rc_get_u8(reader);
     request->tag_output = rc_get_u8(reader);
     request->timestamp_output = rc_get_u8(reader);
-    request->output_dir = get_optional(reader);
+    request->output_dir = rc_get_optional(reader);
     request->stdin_rank = rc_get_u32(reader);
     request->kill_grace_ms = rc_get_u32(reader);
 }

@@ -40,8 +40,7 @@ rc_id host_unpack(rc_reader *reader, rc_host *host)
 {
     rc_id id = rc_get_u32(reader);
     *host = (rc_host){.name = rc_get_string(reader)};
-    const char *user = rc_get_string(reader);
-    host->user = *user ? user : NULL;
+    host->user = rc_get_optional(reader);
     host->port = (uint16_t)rc_get_u32(reader);
     return id;
 }

@@ -10,7 +10,6 @@
 #include "wire/basics.h"
 
 #define READ_SIZE (64 << 10)
-#define DRAIN_READS 64 /* what a dead login left is finite, but its children may write on */
 
 struct channel {
     int in, out;

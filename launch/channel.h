@@ -5,6 +5,8 @@
 
 #include "launch/lines.h"
 
+#define DRAIN_READS 64 /* what a dead login left is finite, but its children may write on */
+
 struct channel;
 
 /* None may free the channel. */

@@ -12,7 +12,6 @@
 #include "wire/basics.h"
 
 #define MAX_WORDS 2048
-#define DRAIN_READS 64
 
 struct login {
     const struct login_events *events;
@@ -100,16 +99,6 @@ static void unwatch(struct event *event)
     close(fd);
 }
 
-static void close_both(int first, int second)
-{
-    int saved = errno;
-    if (first >= 0)
-        close(first);
-    if (second >= 0)
-        close(second);
-    errno = saved;
-}
-
 struct login *login_start(struct event_base *base, char *const *argv, char *const *envp,
                           int orphan_signal, const struct login_events *events, void *arg)
 {
@@ -123,13 +112,15 @@ struct login *login_start(struct event_base *base, char *const *argv, char *cons
         pid = rc_spawn(&(rc_command){path, argv, envp, (int[]){talk[1], talk[1], errors[1]}, 3,
                                      .orphan_signal = orphan_signal});
     free(path);
-    close_both(talk[1], errors[1]);
+    close_quietly(talk[1]);
+    close_quietly(errors[1]);
 
     int pidfd = pid < 0 ? -1 : (int)syscall(SYS_pidfd_open, pid, 0);
     if (pidfd < 0) {
         if (pid > 0 && !kill(pid, SIGKILL))
             waitpid(pid, NULL, 0);
-        close_both(talk[0], errors[0]);
+        close_quietly(talk[0]);
+        close_quietly(errors[0]);
         return NULL;
     }
     fcntl(errors[0], F_SETFL, O_NONBLOCK);

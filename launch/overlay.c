@@ -43,8 +43,7 @@ static void schedule_tick(rc_overlay *overlay)
     timer_after(overlay->ticker, overlay->tick_ms);
 }
 
-/* Every timeout is a sum of these ticks, so time in which this process did not run is not counted.
- */
+/* Every timeout is a sum of these ticks, so time in which this process was stopped is left out. */
 static void on_tick(void *arg)
 {
     rc_overlay *overlay = arg;

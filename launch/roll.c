@@ -126,8 +126,7 @@ void entry_settle(struct entry *entry)
 
 /* ---- Failures ---- */
 
-/* Visits the launch subtree below `top`, less what the root started itself, until `visit` says so.
- */
+/* Visits the launch subtree below `top`, less what the root started, until `visit` says so. */
 static bool find_below(const struct entry *top, bool (*visit)(struct entry *entry))
 {
     struct roll *roll = top->roll;

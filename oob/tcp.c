@@ -28,13 +28,6 @@ static void set_option(int fd, int level, int name, int value)
     setsockopt(fd, level, name, &value, sizeof value);
 }
 
-static void close_keeping_errno(int fd)
-{
-    int saved = errno;
-    close(fd);
-    errno = saved;
-}
-
 static ssize_t tcp_read(struct pipe *pipe, void *data, size_t size)
 {
     return recv(((struct tcp_pipe *)pipe)->fd, data, size, 0);
@@ -110,7 +103,7 @@ static struct pipe *tcp_dial(const struct transport *transport, struct event_bas
         return NULL;
     union socket_address address = endpoint_to_socket(to);
     if (connect(fd, &address.any, sizeof address) && errno != EINPROGRESS) {
-        close_keeping_errno(fd);
+        close_quietly(fd);
         return NULL;
     }
     struct tcp_pipe *tcp = new_pipe(base, fd);
@@ -167,7 +160,7 @@ static struct listener *tcp_listen(const struct transport *transport, struct eve
     union socket_address address = endpoint_to_socket(at);
     if (bind(fd, &address.any, sizeof address) || listen(fd, SOMAXCONN) ||
         getsockname(fd, &address.any, &(socklen_t){sizeof address})) {
-        close_keeping_errno(fd);
+        close_quietly(fd);
         return NULL;
     }
     at->port = endpoint_from_socket(&address.any).port;

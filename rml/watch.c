@@ -8,8 +8,7 @@ static bool is_my_child(const struct rml *rml, rc_id id)
     return !routes_is_lost(&rml->routes, id) && routes_parent(&rml->routes, id) == rml->self;
 }
 
-/* One that the root has yet to hoist is told nothing, or the log would send it back to its parent.
- */
+/* One that the root has yet to hoist is told nothing: the log would send it back to its parent. */
 static void review(struct rml *rml, struct neighbour *child)
 {
     child->watched = is_my_child(rml, child->id);

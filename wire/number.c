@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "wire/basics.h"
+
 #define MAX_SECONDS (40 * 24 * 3600)
 
 bool rc_parse_number(const char *text, uint64_t low, uint64_t high, uint64_t *number)
@@ -21,7 +23,7 @@ bool rc_parse_number(const char *text, uint64_t low, uint64_t high, uint64_t *nu
 bool rc_parse_switch(const char *text, bool *on)
 {
     static const char *const off_and_on[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
-    for (size_t i = 0; i < sizeof off_and_on / sizeof *off_and_on; i++) {
+    for (size_t i = 0; i < COUNT_OF(off_and_on); i++) {
         if (!strcasecmp(text, off_and_on[i])) {
             *on = i % 2;
             return true;

@@ -67,6 +67,12 @@ const char *rc_get_string(rc_reader *reader)
     return "";
 }
 
+const char *rc_get_optional(rc_reader *reader)
+{
+    const char *string = rc_get_string(reader);
+    return *string ? string : NULL;
+}
+
 uint32_t rc_get_count(rc_reader *reader, size_t item_size)
 {
     uint32_t count = rc_get_u32(reader);

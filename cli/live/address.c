@@ -175,8 +175,7 @@ bool address_find(const char *on, struct sighting *found, rc_error *error)
 
 /* ---- Listening ------------------------------------------------------------------------------- */
 
-/* Asked once we listen ourselves, so that of two that start at once, at least one sees the other.
- */
+/* Asked once we listen ourselves, so of two that start at once, at least one sees the other. */
 static bool is_free(const char *name, rc_error *error)
 {
     struct search search = {.on = name};

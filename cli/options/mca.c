@@ -160,7 +160,7 @@ static bool would_be_lost(const char *name, const char *value)
     bool is_tcp = strcmp(name, "oob") == 0 && (*value == '^' || strcmp(value, "tcp") == 0);
     if (is_tcp || strstr(name, "_verbose"))
         return false;
-    for (size_t i = 0; i < COUNT_OF(families); i++) {
+    for (size_t i = 0; i < COUNT(families); i++) {
         size_t length = strlen(families[i]);
         if (strncmp(name, families[i], length) == 0 && (!name[length] || name[length] == '_'))
             return true;
@@ -177,7 +177,7 @@ bool apply_mca(struct parser *parser, const struct option *option, const char *v
         return rc_fail(&parser->error, "the name is empty");
     words_add(parser->pool, &parser->job.env,
               pool_keep(parser->pool, rc_format("OMPI_MCA_%s", value)));
-    for (size_t i = 0; i < COUNT_OF(parameters); i++)
+    for (size_t i = 0; i < COUNT(parameters); i++)
         if (strcmp(name, parameters[i].name) == 0)
             return spelling_apply(parser, &parameters[i], setting) ||
                    rc_fail(&parser->error, "%s: %s", name, parser->error.text);
@@ -204,7 +204,7 @@ static bool load(struct parser *parser, const char *prefix, const struct spellin
 bool mpirun_variables_load(struct parser *parser)
 {
     parser->source = SOURCE_MPIRUN_VARIABLE;
-    return load(parser, "", hydra_variables, COUNT_OF(hydra_variables)) &&
-           load(parser, "OMPI_MCA_", parameters, COUNT_OF(parameters)) &&
-           load(parser, "PRTE_MCA_", parameters, COUNT_OF(parameters));
+    return load(parser, "", hydra_variables, COUNT(hydra_variables)) &&
+           load(parser, "OMPI_MCA_", parameters, COUNT(parameters)) &&
+           load(parser, "PRTE_MCA_", parameters, COUNT(parameters));
 }

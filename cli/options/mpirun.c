@@ -93,7 +93,7 @@ static const struct spelling spellings[] = {
 
 const struct spelling *spelling_at(size_t index)
 {
-    return index < COUNT_OF(spellings) ? &spellings[index] : NULL;
+    return index < COUNT(spellings) ? &spellings[index] : NULL;
 }
 
 bool spelling_apply(struct parser *parser, const struct spelling *spelling, const char *value)
@@ -130,7 +130,7 @@ const char *spelling_hint(const char *name)
         {"enable-x", "Rollcall forwards no X11 connection"},
         {"xterm", "Rollcall forwards no X11 connection"},
     };
-    for (size_t i = 0; i < COUNT_OF(hints); i++)
+    for (size_t i = 0; i < COUNT(hints); i++)
         if (strcmp(name, hints[i].name) == 0)
             return hints[i].hint;
     return NULL;

@@ -3,11 +3,10 @@
 #ifndef CLI_OPTIONS_PARSER_H
 #define CLI_OPTIONS_PARSER_H
 
+#include "../../job/loop.h"
 #include "../../job/place/policy.h"
 #include "../options.h"
 #include "pool.h"
-
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 enum source {
     SOURCE_DEFAULT,

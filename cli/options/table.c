@@ -115,11 +115,11 @@ static const struct option after_library[] = {
 
 bool option_at(size_t index, struct option *option)
 {
-    if (index < COUNT_OF(before_library)) {
+    if (index < COUNT(before_library)) {
         *option = before_library[index];
         return true;
     }
-    index -= COUNT_OF(before_library);
+    index -= COUNT(before_library);
     const rc_setting *setting;
     for (size_t i = 0; (setting = rc_setting_at(i)); i++, index--) {
         if (index == 0) {
@@ -129,9 +129,9 @@ bool option_at(size_t index, struct option *option)
             return true;
         }
     }
-    if (index < COUNT_OF(after_library))
+    if (index < COUNT(after_library))
         *option = after_library[index];
-    return index < COUNT_OF(after_library);
+    return index < COUNT(after_library);
 }
 
 bool option_find(const char *name, struct option *option)

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "../../job/loop.h"
 #include "report.h"
 
 #define OPEN_PORTS "pass it (--ports 50000-50100)"
@@ -33,7 +34,7 @@ static const char *on_failed_login(rc_overlay *overlay, const char *words)
     };
     if (uses(overlay, "slurm"))
         return "Check that slurmd runs there (sinfo -N, then srun -N1 -w HOST true).";
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+    for (size_t i = 0; i < COUNT(cases); i++)
         if (strstr(words, cases[i].seen))
             return cases[i].advice;
     return "Make a plain login work first (ssh HOST true).";

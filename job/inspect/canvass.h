@@ -17,8 +17,7 @@ void canvass_free(struct canvass *canvass);                           /* before 
 /* On a daemon. Takes the answer, which must not be empty. `id` came with the order. */
 void canvass_reply(struct agent *agent, uint32_t id, rc_buf *answer);
 
-/* Root: for each daemon, whether it is lost or silent, or behind one that is. The caller frees it.
- */
+/* Root: whether each daemon is lost or silent, or behind one that is. The caller frees it. */
 bool *daemons_out_of_reach(rc_overlay *overlay);
 
 #endif

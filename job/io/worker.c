@@ -8,8 +8,7 @@
 
 #define PATIENCE_NS 100000000 /* before a thread that is stuck in a call is cancelled */
 
-/* A byte on the socket pair hands the turn to the other side, and its end tells the thread to go.
- */
+/* A byte on the socket pair hands the turn to the other side, and its end ends the thread. */
 struct worker {
     pthread_t thread;
     int thread_end;

@@ -21,8 +21,7 @@ struct keeper {
     bool finished, littered;
 };
 
-/* What a dead keeper's ranks left running has become the daemon's. Returns whether any was found.
- */
+/* What a dead keeper's ranks left running is the daemon's now. Returns whether there was any. */
 static bool kill_strays(struct keeper *keeper)
 {
     struct pids children = {0}, strays = {0};

@@ -1,5 +1,7 @@
 #include "policy.h"
 
+#include "../loop.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,7 +37,7 @@ static bool find_level(const char *word, enum level *level)
         {"l2cache", LEVEL_L2},      {"l1cache", LEVEL_L1}, {"core", LEVEL_CORE},
         {"hwthread", LEVEL_THREAD},
     };
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+    for (size_t i = 0; i < COUNT(names); i++) {
         if (is(word, names[i].name)) {
             *level = names[i].level;
             return true;

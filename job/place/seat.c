@@ -52,8 +52,7 @@ static void deal(const struct topology *topology, const struct bind_rule *rule, 
     free(turns);
 }
 
-/* An object's ranks take the targets that it touches in turn. If it lies inside one, all get that.
- */
+/* An object's ranks take the targets that it touches in turn. If it lies in one, all get it. */
 static bool aim(const struct topology *topology, const struct bind_rule *rule, struct seat *seat,
                 rc_error *error)
 {

@@ -5,8 +5,7 @@
 #include "../place.h"
 #include "topology.h"
 
-/* Reads a node's answer. The error names the host. Clear the topology afterwards, on failure too.
- */
+/* Reads a node's answer. The error names the host. Clear the topology on failure too. */
 bool survey_read(const struct request *request, const rc_bytes *answers, uint32_t node,
                  struct topology *topology, rc_error *error);
 

@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* MPICH wants no gaps in the nodes' numbers, so they are counted in the order of their first use.
- */
+/* MPICH wants no gaps in the nodes' numbers, so they are counted in order of first use. */
 static uint32_t *number_nodes(const struct map *map)
 {
     uint32_t *numbers = rc_must(calloc(map->node_count, sizeof *numbers));

@@ -11,8 +11,7 @@
 bool pmix_open(struct crew *crew, rc_error *error);
 void pmix_add_variables(const struct rank *rank, struct env *env);
 
-/* ---- Those of server.c, or of without.c where libpmix was not found ---------------------------
- */
+/* ---- Those of server.c, or of without.c where libpmix was not found -------------------------- */
 
 /* Makes sure that libpmix runs and knows the crew's world. Returns its port, or 0. */
 uint16_t pmix_prepare(struct crew *crew, rc_error *error);

@@ -77,8 +77,7 @@ static void run_log(struct upcall *call)
     upcall_finish(call, call->body.size ? PMIX_SUCCESS : PMIX_ERR_NOT_SUPPORTED);
 }
 
-/* Help has a file and a topic, and names the host in its text. Other messages are their own topic.
- */
+/* Help has a file and a topic, and names the host in its text. Other text is its own topic. */
 static void add_message(rc_buf *body, const char *file, const char *topic, const char *text)
 {
     int length = (int)strnlen(text, MAX_MESSAGE);

@@ -58,8 +58,7 @@ struct upcall {
     bool flag;
 };
 
-/* ---- mailbox.c --------------------------------------------------------------------------------
- */
+/* ---- mailbox.c ------------------------------------------------------------------------------- */
 
 int mailbox_open(void); /* returns a descriptor that is readable when there is mail, or -1 */
 struct upcall *mailbox_take(void);
@@ -72,16 +71,14 @@ void upcall_free(struct upcall *call);
 void upcall_finish(struct upcall *call, pmix_status_t status); /* with done.op, and frees it */
 struct rank *upcall_rank(const struct upcall *call);           /* or NULL, if it is not here */
 
-/* ---- spaces.c ---------------------------------------------------------------------------------
- */
+/* ---- spaces.c -------------------------------------------------------------------------------- */
 
 bool space_add(struct pmix_server *server, rc_bytes plan, rc_error *error);
 const struct plan *space_find(const struct pmix_server *server, uint32_t world);
 void spaces_drop(struct pmix_server *server, uint64_t nonce); /* all those of one job */
 pmix_proc_t space_proc(uint64_t nonce, uint32_t world, uint32_t rank);
 
-/* ---- infos.c ----------------------------------------------------------------------------------
- */
+/* ---- infos.c --------------------------------------------------------------------------------- */
 
 /* A list to give to libpmix; start with {0}. It borrows the strings and lists that it is given. */
 struct infos {
@@ -99,8 +96,7 @@ void infos_free(struct infos *infos);
 const pmix_value_t *info_find(const pmix_info_t *info, size_t count, const char *key);
 const char *info_string(const pmix_info_t *info, size_t count, const char *key);
 
-/* ---- Each adds its functions to the module ----------------------------------------------------
- */
+/* ---- Each adds its functions to the module --------------------------------------------------- */
 
 void serve_life(pmix_server_module_t *module);     /* life.c */
 void serve_exchange(pmix_server_module_t *module); /* exchange.c */

@@ -84,8 +84,7 @@ static struct placement *unpack_placement(rc_reader *reader, uint32_t nodes)
     placement->wrap = rc_get_u8(reader);
     placement->per_node = rc_get_u32(reader);
     placement->slots_per_node = rc_get_u32(reader);
-    const char *rank_file = rc_get_string(reader);
-    placement->rank_file = *rank_file ? rank_file : NULL;
+    placement->rank_file = rc_get_optional(reader);
     placement->rank_node_count = rc_get_count(reader, sizeof(uint32_t));
     if (placement->rank_node_count)
         placement->rank_nodes = rc_must(calloc(placement->rank_node_count, sizeof(uint32_t)));

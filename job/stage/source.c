@@ -30,8 +30,7 @@ static bool begin_entry(struct source *source, rc_buf *piece)
     return source->file >= 0;
 }
 
-/* The bytes are read into their place, behind a header that is written once their count is known.
- */
+/* The bytes are read into their place, behind a header that is written once they are counted. */
 static bool read_data(struct source *source, rc_buf *piece)
 {
     size_t wanted = PIECE_SIZE - piece->size;

@@ -79,8 +79,7 @@ bool process_runs(const struct process *process)
     return !process->stops && !process->dead;
 }
 
-/* What is overdue rings in any order: a tick may come before the frames that would excuse a peer.
- */
+/* What is overdue rings in any order: a tick may come before the frames that excuse a peer. */
 void process_continue(struct clock *clock, struct process *process)
 {
     if (--process->stops)

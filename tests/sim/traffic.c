@@ -1,5 +1,4 @@
-/* Messages and streams: once, whole and in order, and never more under way than the stated limits.
- */
+/* Messages and streams: once, whole and in order, and never more under way than the limits. */
 #include <inttypes.h>
 
 #include "tests/sim/schedule.h"
