@@ -1,6 +1,7 @@
 #include "line.h"
 
 #include "../../job/loop.h"
+#include "../../job/parcel.h"
 
 #include <errno.h>
 #include <string.h>
@@ -18,11 +19,6 @@ struct line {
     bool closed;
 };
 
-union control {
-    struct cmsghdr header;
-    char space[CMSG_SPACE(STDIO_COUNT * sizeof(int))];
-};
-
 static void shut(struct line *line)
 {
     line->closed = true;
@@ -36,55 +32,37 @@ static void drop_stdio(struct line *line)
         close(line->stdio[--line->stdio_count]);
 }
 
-static void keep_stdio(struct line *line, const struct cmsghdr *header)
+static void keep_stdio(struct line *line, const struct parcel_fds *fds)
 {
     drop_stdio(line);
-    for (size_t i = 0; CMSG_LEN((i + 1) * sizeof(int)) <= header->cmsg_len; i++) {
-        int fd;
-        memcpy(&fd, CMSG_DATA(header) + i * sizeof fd, sizeof fd);
+    for (size_t i = 0; i < fds->count; i++)
         if (i < STDIO_COUNT)
-            line->stdio[line->stdio_count++] = fd;
+            line->stdio[line->stdio_count++] = fds->at[i];
         else
-            close(fd);
-    }
+            close(fds->at[i]);
 }
 
 static void on_readable(int fd, short what, void *arg)
 {
     (void)what;
     struct line *line = arg;
-    union control control;
-    struct iovec room = {rc_buf_room(&line->in, READ_SIZE), READ_SIZE};
-    struct msghdr message = {.msg_iov = &room,
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = sizeof control};
-    ssize_t size = room.iov_base ? recvmsg(fd, &message, MSG_CMSG_CLOEXEC) : 0;
+    struct parcel_fds fds;
+    uint8_t *room = rc_buf_room(&line->in, READ_SIZE);
+    ssize_t size = room ? parcel_receive(fd, room, READ_SIZE, &fds) : 0;
     if (size <= 0) {
         if (!size || errno != EAGAIN)
             shut(line);
         return;
     }
     line->in.size += (size_t)size;
-    const struct cmsghdr *header = CMSG_FIRSTHDR(&message);
-    if (header && header->cmsg_type == SCM_RIGHTS)
-        keep_stdio(line, header);
+    if (fds.count)
+        keep_stdio(line, &fds);
 }
 
 static void flush(struct line *line, const int *stdio)
 {
-    union control control = {0};
-    struct iovec rest = {line->out.data + line->sent, line->out.size - line->sent};
-    struct msghdr message = {.msg_iov = &rest, .msg_iovlen = 1};
-    if (stdio) {
-        control.header.cmsg_len = CMSG_LEN(STDIO_COUNT * sizeof(int));
-        control.header.cmsg_level = SOL_SOCKET;
-        control.header.cmsg_type = SCM_RIGHTS;
-        memcpy(CMSG_DATA(&control.header), stdio, STDIO_COUNT * sizeof(int));
-        message.msg_control = &control;
-        message.msg_controllen = sizeof control;
-    }
-    ssize_t size = sendmsg(line->fd, &message, MSG_NOSIGNAL);
+    rc_bytes rest = {line->out.data + line->sent, line->out.size - line->sent};
+    ssize_t size = parcel_send(line->fd, rest, stdio, stdio ? STDIO_COUNT : 0);
     bool broken = size < 0 && errno != EAGAIN;
     if (broken) /* reading then comes to the end, after what the other side has said */
         shutdown(line->fd, SHUT_RDWR);

@@ -1,5 +1,6 @@
 #include "stacks.h"
 
+#include "../environment.h"
 #include "../node/crew.h"
 #include "backtrace.h"
 #include "traces.h"

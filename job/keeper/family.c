@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 void pids_add(struct pids *pids, pid_t pid)
@@ -67,6 +68,12 @@ void family_children(pid_t parent, struct pids *children)
         if (task->d_name[0] != '.')
             read_children(path, task->d_name, children);
     closedir(tasks);
+}
+
+void family_own_children(struct pids *children)
+{
+    if (!waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT | __WALL))
+        family_children(getpid(), children);
 }
 
 /* Children are listed before their parent is signalled, since its end would move them. */

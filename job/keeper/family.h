@@ -18,6 +18,7 @@ pid_t family_fork(void);
 
 /* Adds the children of all of a process's threads. */
 void family_children(pid_t parent, struct pids *children);
+void family_own_children(struct pids *children); /* which costs little if there are none */
 
 /* Signals these processes and all their descendants, and adds those to the list. */
 void family_signal(struct pids *family, int signal);

@@ -22,7 +22,7 @@
 #define NEVER UINT64_MAX
 
 struct watch {
-    const struct keeper_charge *charge;
+    const struct duty *duty;
     int daemon;  /* -1 once it is gone */
     pid_t *pids; /* of the ranks that run */
     uint32_t running;
@@ -30,15 +30,15 @@ struct watch {
     uint64_t term_at, kill_at;
 };
 
-static void tell(const struct watch *watch, const struct keeper_note *note)
+static void tell(int daemon, const struct keeper_note *note)
 {
     size_t size = note->kind == KEEPER_STARTED ? sizeof *note : offsetof(struct keeper_note, start);
-    send(watch->daemon, note, size, MSG_NOSIGNAL);
+    send(daemon, note, size, MSG_NOSIGNAL);
 }
 
 static void signal_ranks(const struct watch *watch, uint32_t which, int signal)
 {
-    for (uint32_t local = 0; local < watch->charge->count; local++)
+    for (uint32_t local = 0; local < watch->duty->count; local++)
         if (watch->pids[local] && (which == ALL_RANKS || which == local))
             killpg(watch->pids[local], signal);
 }
@@ -46,7 +46,7 @@ static void signal_ranks(const struct watch *watch, uint32_t which, int signal)
 static void signal_descendants(int signal)
 {
     struct pids family = {0};
-    family_children(getpid(), &family);
+    family_own_children(&family);
     family_signal(&family, signal);
     free(family.list);
 }
@@ -71,7 +71,7 @@ static void obey(struct watch *watch)
         if (size != sizeof command) {
             watch->daemon = -1;
             watch->littered = true;
-            end_ranks(watch, watch->charge->grace_ms);
+            end_ranks(watch, watch->duty->grace_ms);
         } else if (command.kind == KEEPER_SIGNAL) {
             signal_ranks(watch, command.local, (int)command.value);
         } else if (command.kind == KEEPER_END) {
@@ -88,13 +88,13 @@ static bool reap(struct watch *watch)
     int status;
     pid_t pid;
     while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
-        for (uint32_t local = 0; local < watch->charge->count; local++) {
+        for (uint32_t local = 0; local < watch->duty->count; local++) {
             if (watch->pids[local] != pid)
                 continue;
             watch->pids[local] = 0;
             watch->running--;
-            tell(watch, &(struct keeper_note){
-                            .kind = KEEPER_EXITED, .local = local, .wait_status = status});
+            tell(watch->daemon, &(struct keeper_note){
+                                    .kind = KEEPER_EXITED, .local = local, .wait_status = status});
         }
     }
     return pid == 0;
@@ -112,15 +112,15 @@ static bool is_told_to_end(struct watch *watch)
 
 static void start_ranks(struct watch *watch)
 {
-    const struct keeper_charge *charge = watch->charge;
-    for (uint32_t local = 0; local < charge->count; local++) {
-        const int *fds = charge->fds + (size_t)local * RANK_FDS;
+    const struct duty *duty = watch->duty;
+    for (uint32_t local = 0; local < duty->count; local++) {
+        const int *fds = duty->fds + (size_t)local * RANK_FDS;
         if (!is_told_to_end(watch)) {
             struct keeper_note note = {.kind = KEEPER_STARTED, .local = local};
-            charge->start(local, fds, &note.start, charge->arg);
+            duty->method->start(local, fds, &note.start, duty->brief);
             watch->pids[local] = note.start.pid;
             watch->running += note.start.pid > 0;
-            tell(watch, &note);
+            tell(watch->daemon, &note);
             reap(watch);
         }
         for (int i = 0; i < RANK_FDS; i++)
@@ -139,7 +139,7 @@ static uint64_t escalate(struct watch *watch, uint64_t now)
     if (now >= watch->term_at) {
         signal_descendants(SIGTERM);
         watch->term_at = NEVER;
-        watch->kill_at = MIN(watch->kill_at, now + watch->charge->grace_ms);
+        watch->kill_at = MIN(watch->kill_at, now + watch->duty->grace_ms);
     }
     if (now < watch->kill_at)
         return MIN(watch->term_at, watch->kill_at);
@@ -148,13 +148,14 @@ static uint64_t escalate(struct watch *watch, uint64_t now)
     return now + KILL_INTERVAL_MS;
 }
 
-static void outlive_descendants(struct watch *watch, int child_signals)
+/* Returns false if it gave up on some. */
+static bool outlive_descendants(struct watch *watch, int child_signals)
 {
     uint64_t give_up_at = NEVER;
     while (reap(watch)) {
         uint64_t now = clock_ms(), next = escalate(watch, now);
         if (now >= give_up_at)
-            return;
+            return false;
         if (now >= watch->kill_at)
             give_up_at = MIN(give_up_at, now + KILL_PATIENCE_MS);
         struct pollfd fds[] = {{.fd = child_signals, .events = POLLIN},
@@ -165,6 +166,7 @@ static void outlive_descendants(struct watch *watch, int child_signals)
             continue;
         obey(watch);
     }
+    return true;
 }
 
 static int ascending(const void *a, const void *b)
@@ -173,12 +175,12 @@ static int ascending(const void *a, const void *b)
 }
 
 /* A link, a login's stdout or another job's pipe must not stay open because of us. */
-static void close_the_rest(const struct keeper_charge *charge, int daemon)
+static void close_the_rest(const struct duty *duty, int daemon)
 {
-    size_t count = (size_t)charge->count * RANK_FDS;
+    size_t count = (size_t)duty->count * RANK_FDS;
     int *kept = rc_must(calloc(count + 1, sizeof *kept));
     for (size_t i = 0; i < count; i++)
-        kept[i] = charge->fds[i];
+        kept[i] = duty->fds[i];
     kept[count++] = daemon;
     qsort(kept, count, sizeof *kept, ascending);
     int from = 0;
@@ -193,32 +195,47 @@ static void close_the_rest(const struct keeper_charge *charge, int daemon)
         open("/dev/null", O_RDWR | O_CLOEXEC);
 }
 
-void keeper_process(const struct keeper_charge *charge, int daemon, time_t began)
+/* Returns whether all descendants have ended. */
+static bool serve(const struct duty *duty, int daemon, int child_signals)
+{
+    struct watch watch = {
+        .duty = duty,
+        .daemon = daemon,
+        .pids = rc_must(calloc(duty->count, sizeof *watch.pids)),
+        .term_at = NEVER,
+        .kill_at = NEVER,
+    };
+    struct rlimit own_files;
+    prlimit(0, RLIMIT_NOFILE, &duty->files, &own_files);
+    start_ranks(&watch);
+    bool all_ended = outlive_descendants(&watch, child_signals);
+    obey(&watch);
+    if (watch.littered)
+        litter_remove(duty->directory, duty->began);
+    free(watch.pids);
+    setrlimit(RLIMIT_NOFILE, &own_files);
+    return all_ended;
+}
+
+void keeper_process(struct duty duty, int daemon)
 {
     setsid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_NAME, "rollcall-keeper");
-    close_the_rest(charge, daemon);
+    close_the_rest(&duty, daemon);
     sigset_t child;
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
     int child_signals = signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC);
     if (child_signals < 0)
         _exit(EXIT_FAILURE);
-    setrlimit(RLIMIT_NOFILE, &charge->files);
+    int home = open(".", O_PATH | O_CLOEXEC); /* starting a rank takes us to its directory */
 
-    struct watch watch = {
-        .charge = charge,
-        .daemon = daemon,
-        .pids = rc_must(calloc(charge->count, sizeof *watch.pids)),
-        .term_at = NEVER,
-        .kill_at = NEVER,
-    };
-    start_ranks(&watch);
-    outlive_descendants(&watch, child_signals);
-    obey(&watch);
-    if (watch.littered)
-        litter_remove(charge->directory, began);
-    tell(&watch, &(struct keeper_note){.kind = KEEPER_FINISHED});
+    rc_buf packet = {0};
+    bool is_fit;
+    do {
+        is_fit = serve(&duty, daemon, child_signals) && !fchdir(home);
+        tell(daemon, &(struct keeper_note){.kind = is_fit ? KEEPER_IDLE : KEEPER_FINISHED});
+    } while (is_fit && duty_receive(&duty, daemon, &packet));
     _exit(EXIT_SUCCESS);
 }

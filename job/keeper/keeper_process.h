@@ -1,5 +1,5 @@
-/* What passes between a daemon and its keeper, one struct a packet. Both are the same program, and
- * the socket has no other end. */
+/* What passes between a daemon and its keeper, one struct a packet, but for duties. Both are the
+ * same program, and the socket has no other end. */
 #ifndef JOB_KEEPER_KEEPER_PROCESS_H
 #define JOB_KEEPER_KEEPER_PROCESS_H
 
@@ -22,7 +22,8 @@ struct keeper_note {
     enum {
         KEEPER_STARTED,
         KEEPER_EXITED,
-        KEEPER_FINISHED
+        KEEPER_FINISHED, /* and about to exit */
+        KEEPER_IDLE      /* finished, and fit for another duty */
     } kind;
     uint32_t local;
     int wait_status;
@@ -30,6 +31,6 @@ struct keeper_note {
 };
 
 /* To be called with all signals blocked. */
-_Noreturn void keeper_process(const struct keeper_charge *charge, int daemon, time_t began);
+_Noreturn void keeper_process(struct duty duty, int daemon);
 
 #endif

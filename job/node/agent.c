@@ -119,6 +119,6 @@ void agent_free(struct agent *agent)
         return;
     pmix_stop(agent);
     post_free(agent->post);
-    free(agent->keepers.list);
+    keepers_clear(&agent->keepers);
     free(agent);
 }

@@ -3,7 +3,7 @@
 #ifndef JOB_NODE_AGENT_H
 #define JOB_NODE_AGENT_H
 
-#include "../keeper/family.h"
+#include "../keeper/keeper.h"
 #include "../post.h"
 
 #include <sys/queue.h>
@@ -17,7 +17,7 @@ struct agent {
     LIST_HEAD(, crew) crews;
     LIST_HEAD(, tracing) tracings;
     LIST_HEAD(, stage) stages;
-    struct pids keepers;      /* and porters */
+    struct keepers keepers;   /* the porters are among their pids */
     struct pmix_server *pmix; /* NULL until a rank asks for it */
     uint32_t last_id;         /* root: of a world or a group */
     bool retiring;

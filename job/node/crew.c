@@ -7,6 +7,7 @@
 #include "../loop.h"
 #include "../pmix/host.h"
 #include "../stage/stage.h"
+#include "brief.h"
 #include "news.h"
 #include "pmi1_sockets.h"
 #include "start.h"
@@ -67,7 +68,7 @@ static void on_keeper_gone(void *arg)
 {
     struct crew *crew = arg;
     tell_of_results(crew);
-    keeper_free(crew->keeper);
+    keeper_release(crew->keeper);
     crew->keeper = NULL;
     for (int lane = 0; lane < OUTPUT_LANES; lane++)
         output_finish(crew->outputs[lane]);
@@ -197,6 +198,42 @@ static struct rlimit original_limit(const struct crew *crew)
     return ours.rlim_cur == ours.rlim_max && ours.rlim_max == launchers.rlim_max ? launchers : ours;
 }
 
+static struct keeper *engage_keeper(struct crew *crew, int *fds, rc_error *error)
+{
+    static const struct method method = {start_rank, brief_pack, brief_renew};
+    static const struct keeper_events events = {on_started, on_exited, on_keeper_died,
+                                                on_keeper_gone};
+    struct agent *agent = crew->agent;
+    const struct stage *stage = stage_of_job(agent, crew->plan->nonce);
+    struct brief brief = {
+        .config = rc_settings(agent->overlay),
+        .plan = crew->plan,
+        .node = crew->node,
+        .count = crew->count,
+        .ranks = ranks_on(crew->plan->map, crew->node),
+        .bindings = crew->bindings,
+        .directory = crew->directory,
+        .gate_port = crew->gate_port,
+        .stage = stage ? stage->files.directory : NULL,
+        .stage_has_programs = stage && stage->has_programs,
+        .stage_is_workplace = stage && stage->is_workplace,
+    };
+    const struct duty duty = {
+        .count = crew->count,
+        .fds = fds,
+        .directory = crew->directory,
+        .grace_ms = crew->plan->request.kill_grace_ms,
+        .files = original_limit(crew),
+        .began = time(NULL),
+        .method = &method,
+        .brief = &brief,
+    };
+    struct keeper *keeper =
+        keeper_engage(&agent->keepers, agent->base, &duty, &events, crew, error);
+    free(brief.ranks);
+    return keeper;
+}
+
 static bool start_keeper(struct crew *crew, rc_error *error)
 {
     size_t fd_count = (size_t)crew->count * RANK_FDS;
@@ -208,23 +245,8 @@ static bool start_keeper(struct crew *crew, rc_error *error)
         ok = open_descriptors(&crew->ranks[local], fds + (size_t)local * RANK_FDS) ||
              rc_fail(error, "cannot make pipes for %u ranks: %s", crew->count,
                      describe_errno(errno));
-
-    const struct keeper_charge charge = {
-        .count = crew->count,
-        .fds = fds,
-        .directory = crew->directory,
-        .grace_ms = crew->plan->request.kill_grace_ms,
-        .files = original_limit(crew),
-        .keepers = &crew->agent->keepers,
-        .arg = crew,
-        .start = start_rank,
-        .started = on_started,
-        .exited = on_exited,
-        .died = on_keeper_died,
-        .gone = on_keeper_gone,
-    };
     if (ok)
-        crew->keeper = keeper_new(crew->agent->base, &charge, error);
+        crew->keeper = engage_keeper(crew, fds, error);
     for (size_t i = 0; i < fd_count; i++)
         if (fds[i] >= 0)
             close(fds[i]);
@@ -260,9 +282,10 @@ static struct crew *crew_new(struct agent *agent, struct plan *plan, uint32_t no
         .count = map->local_sizes[node],
         .attendance_timer = timer_new(agent->base, tell_attendance, crew),
     };
-    for (uint32_t rank = 0; rank < map->size; rank++)
-        if (map->ranks[rank].node == node)
-            crew->ranks[map->ranks[rank].local_rank] = (struct rank){.crew = crew, .number = rank};
+    uint32_t *numbers = ranks_on(map, node);
+    for (uint32_t local = 0; local < crew->count; local++)
+        crew->ranks[local] = (struct rank){.crew = crew, .number = numbers[local]};
+    free(numbers);
     for (enum lane lane = 0; lane < OUTPUT_LANES; lane++)
         crew->outputs[lane] = output_new(agent->base, agent->overlay, world_tag(plan->world, lane),
                                          crew->count, on_drained, crew);

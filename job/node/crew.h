@@ -4,7 +4,6 @@
 #define JOB_NODE_CREW_H
 
 #include "../attendance.h"
-#include "../environment.h"
 #include "../failure.h"
 #include "../plan.h"
 #include "agent.h"
@@ -32,10 +31,6 @@ struct crew {
     struct rank *ranks;
     uint32_t count, started;
     struct binding *bindings;
-
-    /* Only in the keeper's process: the default variables for the app that it is starting. */
-    const struct app *defaults_of;
-    struct env defaults;
 
     struct keeper *keeper;
     struct output *outputs[OUTPUT_LANES];

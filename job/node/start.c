@@ -1,7 +1,7 @@
 #include "start.h"
 
 #include "../keeper/litter.h"
-#include "../stage/stage.h"
+#include "../stage/manifest.h"
 #include "variables.h"
 
 #include <errno.h>
@@ -13,11 +13,10 @@
 #include <unistd.h>
 
 /* Open MPI gives spawned ranks their parent's directory, and each node has its own stage. */
-static bool starts_on_stage(const struct plan *plan, const struct app *app,
-                            const struct stage *stage)
+static bool starts_on_stage(const struct brief *brief, const struct app *app)
 {
-    return stage && stage->is_workplace &&
-           (!app->directory || (plan->parent && litter_is_name(app->directory)));
+    return brief->stage_is_workplace &&
+           (!app->directory || (brief->plan->parent && litter_is_name(app->directory)));
 }
 
 /* Returns where the rank will run, in a string that the caller frees, or NULL. A directory that the
@@ -65,18 +64,26 @@ static char *find_program(const char *name, char *const *env, struct start *resu
     return program;
 }
 
+static char *find_preloaded(const struct brief *brief, const char *typed)
+{
+    char *name = manifest_name(typed), *path = rc_format("%s/%s", brief->stage, name);
+    char *program = rc_find_program(path, NULL);
+    free(path);
+    free(name);
+    return program;
+}
+
 /* Starting among preloaded files must not hide a program in the launcher's directory. */
-static char *locate_program(const struct crew *crew, const struct app *app, char *const *env,
+static char *locate_program(const struct brief *brief, const struct app *app, char *const *env,
                             struct start *result)
 {
     const char *name = app->argv[0];
-    const struct stage *stage = stage_of_job(crew->agent, crew->plan->nonce);
-    char *program = stage_find_program(stage, name);
+    char *program = brief->stage_has_programs ? find_preloaded(brief, name) : NULL;
     if (!program)
         program = find_program(name, env, result);
-    if (program || !starts_on_stage(crew->plan, app, stage))
+    if (program || !starts_on_stage(brief, app))
         return program;
-    char *path = origin_resolve(&crew->plan->origin, name);
+    char *path = origin_resolve(&brief->plan->origin, name);
     program = rc_find_program(path, NULL);
     free(path);
     return program;
@@ -97,9 +104,8 @@ static int make_directories(char *path)
     return cause;
 }
 
-static bool redirect_output(const struct rank *rank, int *fds, struct start *result)
+static bool redirect_output(const struct plan *plan, uint32_t rank, int *fds, struct start *result)
 {
-    const struct plan *plan = rank->crew->plan;
     if (!plan->request.output_dir)
         return true;
     char *directory = origin_resolve(&plan->origin, plan->request.output_dir);
@@ -107,9 +113,9 @@ static bool redirect_output(const struct rank *rank, int *fds, struct start *res
     bool ok = true;
     for (int fd = STDOUT_FILENO; ok && fd <= STDERR_FILENO; fd++) {
         const char *suffix = fd == STDOUT_FILENO ? "out" : "err";
-        char *path = plan->parent ? rc_format("%s/world%u.rank%u.%s", directory, plan->world,
-                                              rank->number, suffix)
-                                  : rc_format("%s/rank%u.%s", directory, rank->number, suffix);
+        char *path = plan->parent
+                         ? rc_format("%s/world%u.rank%u.%s", directory, plan->world, rank, suffix)
+                         : rc_format("%s/rank%u.%s", directory, rank, suffix);
         int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
         ok = (file >= 0 && dup3(file, fds[fd], O_CLOEXEC) >= 0) ||
              rc_fail(&result->why, "cannot write %s: %s", path,
@@ -142,8 +148,8 @@ static void spawn_bound(const rc_command *command, const struct binding *binding
     free(ours);
 }
 
-static void run_program(const struct rank *rank, const struct app *app, const char *directory,
-                        const int *given, struct start *result)
+static void run_program(struct brief *brief, uint32_t local, const struct app *app,
+                        const char *directory, const int *given, struct start *result)
 {
     int fds[PMI_DESCRIPTOR + 1] = {given[0], given[1], given[2]};
     for (int fd = STDERR_FILENO + 1; fd < PMI_DESCRIPTOR; fd++)
@@ -151,8 +157,8 @@ static void run_program(const struct rank *rank, const struct app *app, const ch
     fds[PMI_DESCRIPTOR] = given[3];
 
     struct env own = {0};
-    char **env = variables_for(rank, directory, &own);
-    char *program = locate_program(rank->crew, app, env, result);
+    char **env = variables_for(brief, local, directory, &own);
+    char *program = locate_program(brief, app, env, result);
     const rc_command command = {
         .path = program,
         .argv = app->argv,
@@ -161,27 +167,26 @@ static void run_program(const struct rank *rank, const struct app *app, const ch
         .fd_count = PMI_DESCRIPTOR + 1,
         .orphan_signal = SIGKILL,
         .tracer = getppid(), /* the daemon, for `rollcall stacks` */
-        .held = rank->crew->plan->origin.debugged && !rank->crew->plan->parent,
+        .held = brief->plan->origin.debugged && !brief->plan->parent,
     };
-    if (program && redirect_output(rank, fds, result))
-        spawn_bound(&command, &rank->crew->bindings[rank_local(rank)], result);
+    if (program && redirect_output(brief->plan, brief->ranks[local], fds, result))
+        spawn_bound(&command, &brief->bindings[local], result);
     free(program);
     free(env);
     env_free(&own);
 }
 
-void start_rank(uint32_t local, const int *fds, struct start *result, void *crew)
+void start_rank(uint32_t local, const int *fds, struct start *result, void *arg)
 {
-    const struct rank *rank = &((struct crew *)crew)->ranks[local];
-    const struct plan *plan = rank->crew->plan;
-    const struct app *app = &plan->request.apps[plan->map->ranks[rank->number].app];
+    struct brief *brief = arg;
+    const struct plan *plan = brief->plan;
+    const struct app *app = &plan->request.apps[plan->map->ranks[brief->ranks[local]].app];
     result->failure = FAILURE_SYSTEM;
-    const struct stage *stage = stage_of_job(rank->crew->agent, plan->nonce);
-    char *directory = starts_on_stage(plan, app, stage) ? rc_format("%s", stage->files.directory)
-                                                        : choose_directory(plan, app, result);
+    char *directory = starts_on_stage(brief, app) ? rc_format("%s", brief->stage)
+                                                  : choose_directory(plan, app, result);
     if (directory && chdir(directory))
         rc_fail(&result->why, "cannot enter the directory %s: %s", directory, strerror(errno));
     else if (directory)
-        run_program(rank, app, directory, fds, result);
+        run_program(brief, local, app, directory, fds, result);
     free(directory);
 }

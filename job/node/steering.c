@@ -114,16 +114,16 @@ static void steer_ports(const struct steering *steering)
         env_add(steering->env, "MPIR_CVAR_CH3_PORT_RANGE=%lu:%lu", low, high);
 }
 
-void steering_add(const struct crew *crew, char *const *user, struct env *env)
+void steering_add(const struct brief *brief, char *const *user, struct env *env)
 {
-    const struct steering steering = {rc_settings(crew->agent->overlay), user, env};
-    if (crew->plan->request.node_count == 1)
+    const struct steering steering = {brief->config, user, env};
+    if (brief->plan->request.node_count == 1)
         return;
-    steer_interfaces(&steering, crew->plan);
+    steer_interfaces(&steering, brief->plan);
     steer_ports(&steering);
     /* Open MPI 4 names a segment by host and local rank, and these nodes are all one host. */
     if (!strcmp(setting(&steering, "launcher"), "local"))
-        env_add(env, "OMPI_MCA_" OPEN_MPI_SEGMENTS "=%s", crew->directory);
+        env_add(env, "OMPI_MCA_" OPEN_MPI_SEGMENTS "=%s", brief->directory);
 }
 
 void steering_drop(char **list)

@@ -4,10 +4,10 @@
 #ifndef JOB_NODE_STEERING_H
 #define JOB_NODE_STEERING_H
 
-#include "crew.h"
+#include "brief.h"
 
 /* `user` is the environment that the ranks would have without it. It may read files. */
-void steering_add(const struct crew *crew, char *const *user, struct env *env);
+void steering_add(const struct brief *brief, char *const *user, struct env *env);
 
 /* Removes from a list the variables whose values hold for one node only. */
 void steering_drop(char **list);

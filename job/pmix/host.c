@@ -39,18 +39,18 @@ bool pmix_open(struct crew *crew, rc_error *error)
            rc_fail(error, "cannot listen for PMIx: %s", describe_errno(errno));
 }
 
-void pmix_add_variables(const struct rank *rank, struct env *env)
+void pmix_add_variables(const struct brief *brief, uint32_t local, struct env *env)
 {
     static const char *const versions[] = {"2", "21", "3", "4", "41"};
-    const struct crew *crew = rank->crew;
+    const struct plan *plan = brief->plan;
     char world[WORLD_NAME_SIZE];
-    plan_world_name(crew->plan, crew->plan->world, world);
+    plan_world_name(plan, plan->world, world);
     env_add(env, "PMIX_NAMESPACE=%s", world);
-    env_add(env, "PMIX_RANK=%u", rank->number);
-    env_add(env, "PMIX_HOSTNAME=%s", plan_host(crew->plan, crew->node));
+    env_add(env, "PMIX_RANK=%u", brief->ranks[local]);
+    env_add(env, "PMIX_HOSTNAME=%s", plan_host(plan, brief->node));
     for (size_t i = 0; i < COUNT(versions); i++)
         env_add(env, "PMIX_SERVER_URI%s=" PMIX_SERVER_NAME ".%u;tcp4://127.0.0.1:%u", versions[i],
-                rc_self(crew->agent->overlay), crew->gate_port);
+                plan->request.nodes[brief->node].daemon, brief->gate_port);
     env_add(env, "PMIX_SECURITY_MODE=native");
     env_add(env, "PMIX_GDS_MODULE=hash");
     env_add(env, "PMIX_BFROP_BUFFER_TYPE=PMIX_BFROP_BUFFER_NON_DESC");

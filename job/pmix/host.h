@@ -3,13 +3,14 @@
 #ifndef JOB_PMIX_HOST_H
 #define JOB_PMIX_HOST_H
 
+#include "../node/brief.h"
 #include "../node/crew.h"
 
 #define PMIX_SERVER_NAME "rollcall"
 
 /* Opens the crew's gate, before its ranks start. */
 bool pmix_open(struct crew *crew, rc_error *error);
-void pmix_add_variables(const struct rank *rank, struct env *env);
+void pmix_add_variables(const struct brief *brief, uint32_t local, struct env *env);
 
 /* ---- Those of server.c, or of without.c where libpmix was not found -------------------------- */
 

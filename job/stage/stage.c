@@ -2,7 +2,6 @@
 
 #include "../keeper/litter.h"
 #include "../loop.h"
-#include "manifest.h"
 #include "porter.h"
 
 #include <errno.h>
@@ -32,7 +31,7 @@ static void send_trouble(const struct stage *stage, const char *text)
 static void stage_free(struct stage *stage)
 {
     LIST_REMOVE(stage, link);
-    pids_remove(&stage->agent->keepers, stage->porter);
+    pids_remove(&stage->agent->keepers.pids, stage->porter);
     if (stage->writable)
         event_free(stage->writable);
     watch_close(&stage->readable);
@@ -154,7 +153,7 @@ static void stage_start(struct agent *agent, uint32_t id, rc_reader *order)
     stage->is_workplace = rc_get_u8(order);
     LIST_INSERT_HEAD(&agent->stages, stage, link);
     if (start_porter(stage)) {
-        pids_add(&agent->keepers, stage->porter);
+        pids_add(&agent->keepers.pids, stage->porter);
         return;
     }
     rc_error error;
@@ -186,15 +185,4 @@ const struct stage *stage_of_job(const struct agent *agent, uint64_t nonce)
         if (stage->nonce == nonce)
             break;
     return stage;
-}
-
-char *stage_find_program(const struct stage *stage, const char *typed)
-{
-    if (!stage || !stage->has_programs)
-        return NULL;
-    char *name = manifest_name(typed), *path = rc_format("%s/%s", stage->files.directory, name);
-    char *program = rc_find_program(path, NULL);
-    free(path);
-    free(name);
-    return program;
 }

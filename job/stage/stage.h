@@ -29,7 +29,4 @@ void stage_drop_all(struct agent *agent);
 
 const struct stage *stage_of_job(const struct agent *agent, uint64_t nonce); /* or NULL */
 
-/* Where --preload-binary put a program, which the caller frees; or NULL. `stage` may be NULL. */
-char *stage_find_program(const struct stage *stage, const char *typed);
-
 #endif

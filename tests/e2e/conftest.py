@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("harness")
 
 from cluster import CHECKOUT
 from harness import Site
+from live import ON, process_of, status
 
 NEEDS_ROOT = "the end-to-end tests build a cluster of Linux namespaces, which needs root"
 failed = pytest.StashKey[bool]()
@@ -100,3 +101,22 @@ def cluster(request, programs, tmp_path):
 def alone(cluster):
     """A Site that is only a head."""
     return cluster(0)
+
+
+@pytest.fixture
+def kept(cluster):
+    """kept(nodes, options of `up`) is a Site with the overlay "work", until the test ends."""
+    sites = []
+
+    def make(nodes, *options, sanitizer=""):
+        site = cluster(nodes)
+        site.environment["ASAN_OPTIONS"] += sanitizer
+        site.call("up", "--name", "work", *(options or site.all))
+        site.root = process_of(site, status(site)["pid"])
+        sites.append(site)
+        return site
+
+    yield make
+    for site in sites:
+        if site.root.alive():
+            site.call("down", *ON)

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 from process import wait_until
 
+ON = ("--on", "work")
+SLEEP = ("sh", "-c", "echo ready; exec sleep 600")
 STRANGER = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 
 
@@ -50,3 +52,9 @@ def copy_for_stranger(site):
     """The command by a relative path, since only root can enter the folders above the scratch."""
     site.write("rollcall", site.rollcall.read_bytes(), mode=0o755)
     return (*STRANGER, "./rollcall")
+
+
+def sleeper(site, hosts, *options, program=SLEEP, **more):
+    job = site.start("run", *ON, "-H", hosts, *options, *program, **more)
+    job.wait_for_out("ready", count=len(hosts.split(",")))
+    return job

@@ -7,38 +7,12 @@ import signal
 import pytest
 
 from harness import DEADLINE, DEEP, PATIENT
-from live import await_ranks, copy_for_stranger, frozen, named, process_of, states, status
+from live import ON, await_ranks, copy_for_stranger, frozen, named, process_of, sleeper
+from live import states, status
 from mpi import build
 from process import wait_until
 
-ON = ("--on", "work")
-SLEEP = ("sh", "-c", "echo ready; exec sleep 600")
 SHORT_JOBS = int(os.environ.get("TEST_SHORT_JOBS", 600))
-
-
-@pytest.fixture
-def kept(cluster):
-    """kept(nodes, options of `up`) is a Site with the overlay "work", until the test ends."""
-    sites = []
-
-    def make(nodes, *options, sanitizer=""):
-        site = cluster(nodes)
-        site.environment["ASAN_OPTIONS"] += sanitizer
-        site.call("up", "--name", "work", *(options or site.all))
-        site.root = process_of(site, status(site)["pid"])
-        sites.append(site)
-        return site
-
-    yield make
-    for site in sites:
-        if site.root.alive():
-            site.call("down", *ON)
-
-
-def sleeper(site, hosts, *options, program=SLEEP, **more):
-    job = site.start("run", *ON, "-H", hosts, *options, *program, **more)
-    job.wait_for_out("ready", count=len(hosts.split(",")))
-    return job
 
 
 def end(job):
@@ -244,7 +218,7 @@ def test_a_reader_that_never_reads_holds_up_neither_other_jobs_nor_the_end(kept,
     assert site.run(*ON, "head", "-c", 20_000_000, "/dev/zero").out_bytes == bytes(20_000_000)
     if ending == "kill":
         job.signal(signal.SIGKILL)
-        wait_until(lambda: not named(site, "yes") + named(site, "rollcall-keeper"), "its end")
+        wait_until(lambda: not named(site, "yes"), "its end")
         assert site.run(*ON, "hostname").out == "node1\n"
     site.call("down", *ON)
     job.wait(status=-signal.SIGKILL if ending == "kill" else 125)
@@ -396,11 +370,21 @@ def test_many_short_jobs_leave_memory_and_descriptors_flat(alone, programs, sani
         wait_until(lambda: samples.append(heaps()) or len(samples) > 60, "samples")
         return [min(column) for column in zip(*samples)]
 
-    idle = descriptors()
+    def keepers():
+        return [
+            (each.pid, len(os.listdir(each.folder / "fd")), sanitized or each.status("VmData"))
+            for each in named(alone, "rollcall-keeper")
+        ]
+
+    root, *nodes = descriptors()
+    idle = [root, *(count + 1 for count in nodes)]  # for the keeper that stays
     run_jobs(100)
     warm = settled_heaps()
+    warm_keepers = keepers()
+    assert len(warm_keepers) == 3
     run_jobs(SHORT_JOBS // 6 if sanitized else SHORT_JOBS)
     wait_until(lambda: all(map(int.__le__, descriptors(), idle)), "no more descriptors")
+    assert keepers() == warm_keepers
     flat = f"heaps of at most 4 kB over {warm}"
     wait_until(lambda: all(now <= then + 4096 for now, then in zip(heaps(), warm)), flat)
     print(f"bytes in use: {warm} at first, and {settled_heaps()} after {SHORT_JOBS} more jobs")
