@@ -1,6 +1,7 @@
 #include "family.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,6 +41,25 @@ pid_t family_fork(void)
     if (pid)
         pthread_sigmask(SIG_SETMASK, &before, NULL);
     return pid;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return *(const int *)a - *(const int *)b;
+}
+
+void family_close_the_rest(int *kept, size_t count)
+{
+    qsort(kept, count, sizeof *kept, ascending);
+    int from = 0;
+    for (size_t i = 0; i < count; i++) {
+        for (; from < kept[i]; from++)
+            close(from);
+        from = kept[i] + 1;
+    }
+    closefrom(from);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        open("/dev/null", O_RDWR | O_CLOEXEC);
 }
 
 static void read_children(const char *tasks, const char *thread, struct pids *children)

@@ -12,6 +12,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stddef.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -169,30 +170,14 @@ static bool outlive_descendants(struct watch *watch, int child_signals)
     return true;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return *(const int *)a - *(const int *)b;
-}
-
-/* A link, a login's stdout or another job's pipe must not stay open because of us. */
 static void close_the_rest(const struct duty *duty, int daemon)
 {
     size_t count = (size_t)duty->count * RANK_FDS;
     int *kept = rc_must(calloc(count + 1, sizeof *kept));
-    for (size_t i = 0; i < count; i++)
-        kept[i] = duty->fds[i];
-    kept[count++] = daemon;
-    qsort(kept, count, sizeof *kept, ascending);
-    int from = 0;
-    for (size_t i = 0; i < count; i++) {
-        for (; from < kept[i]; from++)
-            close(from);
-        from = kept[i] + 1;
-    }
-    closefrom(from);
+    memcpy(kept, duty->fds, count * sizeof *kept);
+    kept[count] = daemon;
+    family_close_the_rest(kept, count + 1);
     free(kept);
-    for (int fd = 0; fd <= STDERR_FILENO; fd++)
-        open("/dev/null", O_RDWR | O_CLOEXEC);
 }
 
 /* Returns whether all descendants have ended. */

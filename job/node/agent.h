@@ -17,7 +17,7 @@ struct agent {
     LIST_HEAD(, crew) crews;
     LIST_HEAD(, tracing) tracings;
     LIST_HEAD(, stage) stages;
-    struct keepers keepers;   /* the porters are among their pids */
+    struct keepers keepers;   /* porters and other helpers are among their pids */
     struct pmix_server *pmix; /* NULL until a rank asks for it */
     uint32_t last_id;         /* root: of a world or a group */
     bool retiring;

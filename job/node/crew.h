@@ -36,7 +36,8 @@ struct crew {
     struct output *outputs[OUTPUT_LANES];
     struct feed *feed;
     struct pmi1 *pmi1;
-    struct event *gate; /* where PMIx clients connect */
+    struct chart *chart; /* once a rank has asked for it */
+    struct event *gate;  /* where PMIx clients connect */
     uint16_t gate_port;
     struct event *attendance_timer;
     bool ending, abandoned;

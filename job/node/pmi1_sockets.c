@@ -2,6 +2,7 @@
 
 #include "../loop.h"
 #include "../pmi/pmi1.h"
+#include "chart.h"
 #include "news.h"
 
 #include <errno.h>
@@ -73,12 +74,25 @@ static void on_spawn(uint32_t local, const struct spawn *spawn, void *arg)
     ask_spawn(rank_at(arg, local), spawn, on_answer, rank_at(arg, local));
 }
 
+static void on_charted(const char *path, void *arg)
+{
+    pmi1_chart(((struct crew *)arg)->pmi1, path);
+}
+
+static void on_chart(void *arg)
+{
+    struct crew *crew = arg;
+    crew->chart = chart_new(crew->agent, on_charted, crew);
+    if (!crew->chart)
+        on_charted(NULL, crew);
+}
+
 static struct pmi1 *engine(struct crew *crew)
 {
     if (!crew->pmi1) {
         const struct plan *plan = crew->plan;
         const struct pmi1_host host = {on_reply, on_step,  on_abort, on_exchange,
-                                       on_name,  on_spawn, crew};
+                                       on_name,  on_spawn, on_chart, crew};
         char world[WORLD_NAME_SIZE];
         plan_world_name(plan, plan->world, world);
         crew->pmi1 = pmi1_new(&host, world, plan->map, crew->node, plan->inheritance);
@@ -131,5 +145,6 @@ void pmi1_sockets_free(struct crew *crew)
 {
     for (uint32_t local = 0; local < crew->count; local++)
         watch_close(&crew->ranks[local].pmi_socket);
+    chart_free(crew->chart);
     pmi1_free(crew->pmi1);
 }

@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #define HWLOC_LIBRARY "libhwloc.so.15"
+#define NO_PLUGINS "HWLOC_PLUGINS_PATH="
+#define ONLY_DEVICE_PLUGINS "HWLOC_PLUGINS_BLACKLIST=hwloc_xml_libxml,hwloc_gl"
 #define MASK_SIZE CPU_ALLOC_SIZE(MAX_CPUS)
 
 /* ---- With hwloc ------------------------------------------------------------------------------ */
@@ -25,35 +27,34 @@ static cpu_set_t *allowed_cpus(void)
     return mask;
 }
 
-/* Its plug-ins find GPUs and the like, and take longer to load than all the rest. Only a variable
- * keeps them out. setenv() would free an array that another thread may be reading. */
-static char **environment_without_plugins(void)
+/* Its plug-ins take longer to load than all the rest, and only a variable keeps them out. setenv()
+ * would free an array that another thread may be reading. */
+static bool init_with(void *library, char *variable, hwloc_topology_t *tree)
 {
     size_t count = 0;
     while (environ && environ[count])
         count++;
-    char **copy = rc_must(calloc(count + 2, sizeof *copy));
-    copy[0] = "HWLOC_PLUGINS_PATH=";
+    char **original = environ, **changed = rc_must(calloc(count + 2, sizeof *changed));
+    changed[0] = variable;
     for (size_t i = 0; i < count; i++)
-        copy[i + 1] = environ[i];
-    return copy;
+        changed[i + 1] = original[i];
+    environ = changed;
+    bool made = HWLOC(library, topology_init)(tree) == 0;
+    environ = original;
+    free(changed);
+    return made;
 }
 
 static hwloc_topology_t discover(void *library)
 {
     hwloc_topology_t tree = NULL;
-    char **original = environ, **changed = environment_without_plugins();
-    environ = changed;
-    bool made = HWLOC(library, topology_init)(&tree) == 0;
-    environ = original;
-    if (made) {
+    if (init_with(library, NO_PLUGINS, &tree)) {
         HWLOC(library, topology_set_flags)(tree, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
         if (HWLOC(library, topology_load)(tree) != 0) {
             HWLOC(library, topology_destroy)(tree);
             tree = NULL;
         }
     }
-    free(changed);
     return tree;
 }
 
@@ -116,6 +117,16 @@ bool hardware_load(struct topology *topology, rc_error *error)
     }
     dlclose(library);
     return topology->counts[LEVEL_THREAD] || rc_fail(error, "hwloc finds no CPU that may be used");
+}
+
+bool hardware_export(const char *path)
+{
+    void *library = dlopen(HWLOC_LIBRARY, RTLD_LAZY);
+    hwloc_topology_t tree;
+    return library && init_with(library, ONLY_DEVICE_PLUGINS, &tree) &&
+           !HWLOC(library, topology_set_io_types_filter)(tree, HWLOC_TYPE_FILTER_KEEP_ALL) &&
+           !HWLOC(library, topology_load)(tree) && HWLOC(library, topology_is_thissystem)(tree) &&
+           !HWLOC(library, topology_export_xml)(tree, path, 0);
 }
 
 /* ---- Without it ------------------------------------------------------------------------------ */

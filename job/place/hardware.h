@@ -8,6 +8,9 @@
 /* Loads hwloc, which takes milliseconds. Clear the topology afterwards, on failure too. */
 bool hardware_load(struct topology *topology, rc_error *error);
 
+/* Writes all that hwloc can find, devices too, as XML. It leaves hwloc and its plug-ins loaded. */
+bool hardware_export(const char *path);
+
 /* Gives the counts of cores and threads alone, mostly without hwloc. */
 bool hardware_count(struct topology *topology, rc_error *error);
 

@@ -11,11 +11,12 @@
 #define MAX_NAME 256
 #define MAX_KEY 64
 #define MAX_FIELDS 8
+#define CHART_KEY "PMI_hwloc_xmlfile"
 
 struct client {
     uint32_t local, app;
     rc_buf line;
-    bool at_barrier;
+    bool at_barrier, awaits_chart;
     const char *awaited; /* the name of the reply that pmi1_answer() owes, or NULL */
     struct spawn spawn;
     bool in_spawn; /* between "mcmd=spawn" and "endcmd" */
@@ -29,6 +30,7 @@ struct pmi1 {
     uint32_t count, at_barrier;
     struct store store;
     rc_buf puts; /* since the last barrier */
+    bool chart_asked, chart_answered;
 };
 
 /* A line such as "cmd=get kvsname=w key=k", cut up in place. */
@@ -104,6 +106,34 @@ static void do_put(const struct call *call)
     reply(pmi, call->client, "cmd=put_result rc=0 msg=success\n");
 }
 
+static void reply_with_value(struct pmi1 *pmi, struct client *client, const char *key)
+{
+    const char *value = store_get(&pmi->store, key);
+    if (value)
+        reply(pmi, client, "cmd=get_result rc=0 msg=success value=%s\n", value);
+    else
+        reply(pmi, client, "cmd=get_result rc=-1 msg=key_not_found value=unknown\n");
+}
+
+static void await_chart(struct pmi1 *pmi, struct client *client)
+{
+    client->awaits_chart = true;
+    if (pmi->chart_asked)
+        return;
+    pmi->chart_asked = true;
+    pmi->host.chart(pmi->host.arg);
+}
+
+void pmi1_chart(struct pmi1 *pmi, const char *path)
+{
+    pmi->chart_answered = true;
+    if (path)
+        store_put(&pmi->store, CHART_KEY, path);
+    for (struct client *client = pmi->clients; client < pmi->clients + pmi->count; client++)
+        if (client->awaits_chart)
+            reply_with_value(pmi, client, CHART_KEY);
+}
+
 static void do_get(const struct call *call)
 {
     struct pmi1 *pmi = call->pmi;
@@ -114,11 +144,10 @@ static void do_get(const struct call *call)
             store_put(&pmi->store, key, mapping);
         free(mapping);
     }
-    const char *value = store_get(&pmi->store, key);
-    if (value)
-        reply(pmi, call->client, "cmd=get_result rc=0 msg=success value=%s\n", value);
+    if (!strcmp(key, CHART_KEY) && !pmi->chart_answered)
+        await_chart(pmi, call->client);
     else
-        reply(pmi, call->client, "cmd=get_result rc=-1 msg=key_not_found value=unknown\n");
+        reply_with_value(pmi, call->client, key);
 }
 
 static void do_barrier_in(const struct call *call)

@@ -28,6 +28,9 @@ struct pmi1_host {
     /* These are answered with pmi1_answer(). `kind` is NEWS_PUBLISH, _LOOKUP or _UNPUBLISH. */
     void (*name)(uint32_t local, enum news kind, const char *service, const char *port, void *arg);
     void (*spawn)(uint32_t local, const struct spawn *spawn, void *arg);
+
+    /* A rank wants hwloc's XML for this node. Answer with pmi1_chart(). It is asked once. */
+    void (*chart)(void *arg);
     void *arg;
 };
 
@@ -43,6 +46,8 @@ bool pmi1_feed(struct pmi1 *pmi, uint32_t local, rc_bytes bytes);
 
 /* `gathered` is as rc_allgather() gives it. */
 void pmi1_release(struct pmi1 *pmi, bool ok, rc_bytes gathered);
+
+void pmi1_chart(struct pmi1 *pmi, const char *path); /* NULL if there is none */
 
 /* `port` is the result of a look-up. */
 void pmi1_answer(struct pmi1 *pmi, uint32_t local, bool ok, rc_bytes port);

@@ -1,6 +1,7 @@
 #include "porter.h"
 
 #include "../failure.h"
+#include "../keeper/family.h"
 #include "../keeper/litter.h"
 #include "records.h"
 
@@ -128,18 +129,13 @@ static void serve(struct porter *porter)
     rc_buf_free(&buffer);
 }
 
-/* A link or a login's stdout must not stay open because of us. */
 static void leave_the_daemon(int daemon)
 {
     setsid();
     prctl(PR_SET_NAME, "rollcall-porter");
     umask(077);
     dup2(daemon, DAEMON);
-    closefrom(DAEMON + 1);
-    for (int fd = 0; fd < DAEMON; fd++) {
-        close(fd);
-        open("/dev/null", O_RDWR);
-    }
+    family_close_the_rest((int[]){DAEMON}, 1);
 }
 
 void porter_process(int daemon, const struct results *results)

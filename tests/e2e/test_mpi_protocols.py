@@ -1,4 +1,5 @@
 """PMIx and PMI-1 themselves, and the variables that wrappers read."""
+import os
 import re
 
 import pytest
@@ -84,6 +85,21 @@ def test_pmi1_spawns(cluster):
         "node1 1 0/2 a b home",
         "node2 1 1/2 a b home",
     ]
+
+
+ASK_TOPOLOGY = PMI + "ask 'cmd=get key=PMI_hwloc_xmlfile'; file=${answer#*value=}\n"
+
+
+def test_the_ranks_of_a_node_share_one_file_of_its_topology(cluster):
+    script = ASK_TOPOLOGY + 'echo $(hostname) $file $(grep -c \'type="PU"\' "$file")'
+    lines = cluster(2).run(*HOSTS, "-N", 3, "--bind-to", "none", "bash", "-c", script).lines
+    assert len(lines) == 9 and len(set(lines)) == 3
+    assert all(int(line.split()[2]) >= len(os.sched_getaffinity(0)) for line in lines)
+
+
+def test_a_made_up_topology_is_not_offered_as_the_nodes(alone):
+    alone.environment["HWLOC_SYNTHETIC"] = "core:4 pu:1"
+    assert alone.run("-n", 2, "bash", "-c", ASK_TOPOLOGY + "echo $file").lines == ["unknown"] * 2
 
 
 def test_a_rank_that_skips_a_barrier_is_named(cluster):

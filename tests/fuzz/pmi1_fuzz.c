@@ -7,7 +7,7 @@
 #define RANKS 2
 
 struct server {
-    bool hung_up[RANKS], owed[RANKS], exchanging;
+    bool hung_up[RANKS], owed[RANKS], exchanging, charting;
     rc_buf gathered;
 };
 
@@ -52,13 +52,20 @@ static void on_spawn(uint32_t local, const struct spawn *spawn, void *arg)
     ((struct server *)arg)->owed[local] = true;
 }
 
+static void on_chart(void *arg)
+{
+    ((struct server *)arg)->charting = true;
+}
+
 static void answer(struct pmi1 *pmi, struct server *server, uint32_t local)
 {
     if (server->exchanging)
         pmi1_release(pmi, true, rc_buf_bytes(&server->gathered));
     if (server->owed[local])
         pmi1_answer(pmi, local, local, (rc_bytes){(const uint8_t *)"port", sizeof "port"});
-    server->exchanging = server->owed[local] = false;
+    if (server->charting)
+        pmi1_chart(pmi, local ? "/a/file" : NULL);
+    server->exchanging = server->charting = server->owed[local] = false;
     server->gathered.size = 0;
 }
 
@@ -72,7 +79,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                             .universe = RANKS};
     struct server server = {0};
     const struct pmi1_host host = {on_reply, on_step,  on_abort, on_exchange,
-                                   on_name,  on_spawn, &server};
+                                   on_name,  on_spawn, on_chart, &server};
     struct pmi1 *pmi = pmi1_new(&host, "w", &map, 0, NULL);
     rc_reader input = rc_read((rc_bytes){data, size});
     for (uint32_t local = 0; input.left; local = (local + 1) % RANKS) {

@@ -60,6 +60,11 @@ static void on_spawn(uint32_t local, const struct spawn *spawn, void *arg)
          last->argv.count);
 }
 
+static void on_chart(void *arg)
+{
+    NOTE(arg, "chart");
+}
+
 struct world_under_test {
     struct node_under_test nodes[2];
     rc_buf gathered;
@@ -71,7 +76,7 @@ static int set_up(void **state)
     for (uint32_t i = 0; i < 2; i++) {
         struct node_under_test *node = &world->nodes[i];
         const struct pmi1_host host = {on_reply, on_step,  on_abort, on_exchange,
-                                       on_name,  on_spawn, node};
+                                       on_name,  on_spawn, on_chart, node};
         node->pmi = pmi1_new(&host, "world", &map, i, NULL);
         node->gathered = &world->gathered;
     }
@@ -110,6 +115,24 @@ static void a_rank_learns_of_its_world(void **state)
     ask(node, 0, "cmd=get_universe_size\n", "cmd=universe_size size=8 rc=0\n");
     ask(node, 0, "cmd=get kvsname=world key=PMI_process_mapping\n",
         "cmd=get_result rc=0 msg=success value=(vector,(0,1,2),(1,1,1))\n");
+}
+
+static void ranks_wait_for_one_search_for_the_topology(void **state)
+{
+    static const char question[] = "cmd=get kvsname=world key=PMI_hwloc_xmlfile\n";
+    static const char found[] = "cmd=get_result rc=0 msg=success value=/a/file\n";
+    struct world_under_test *world = *state;
+    struct node_under_test *a = &world->nodes[0], *b = &world->nodes[1];
+    ask(a, 1, question, "");
+    assert_string_equal(a->last_call, "chart");
+    pmi1_chart(a->pmi, "/a/file");
+    assert_string_equal(a->replies[1], found);
+    assert_string_equal(a->replies[0], "");
+    ask(a, 0, question, found);
+
+    ask(b, 0, question, "");
+    pmi1_chart(b->pmi, NULL);
+    assert_string_equal(b->replies[0], "cmd=get_result rc=-1 msg=key_not_found value=unknown\n");
 }
 
 static void a_barrier_carries_values_to_other_nodes(void **state)
@@ -179,6 +202,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WITH_WORLD(a_rank_learns_of_its_world),
+        WITH_WORLD(ranks_wait_for_one_search_for_the_topology),
         WITH_WORLD(a_barrier_carries_values_to_other_nodes),
         WITH_WORLD(requests_reach_the_host),
         WITH_WORLD(what_is_not_served_gets_an_error),
