@@ -290,7 +290,7 @@ rc_status rc_send(rc_overlay *overlay, rc_id to, rc_tag tag, rc_bytes bytes);
 rc_status rc_stream_write(rc_overlay *overlay, rc_id to, rc_tag tag, rc_bytes chunk);
 
 /* Stops or resumes granting credit to all streams that come in with this tag. What has credit
- * still arrives: about 4 MiB in all (up to 16 MiB more if senders were frozen), and the first 4 KiB
+ * still arrives: 1 to 4 MiB in all (up to 16 MiB more if senders were frozen), and the first 4 KiB
  * of each stream. Resume a tag before you stop listening to it. */
 void rc_stream_pause(rc_overlay *overlay, rc_tag tag, bool paused);
 

@@ -10,7 +10,7 @@
 #include "wire/queue.h"
 
 #define READ_SIZE ((size_t)256 << 10)
-#define WRITE_BATCH FRAME_MAX_PAYLOAD /* what an urgent frame may have to wait behind */
+#define WRITE_BATCH (2 * FRAME_MAX_PAYLOAD) /* what an urgent frame may have to wait behind */
 
 struct link {
     struct link_commons *commons;
@@ -101,10 +101,10 @@ static void encrypt_batch(struct link *link)
 static void send_queued(struct link *link)
 {
     while (!link->write_error) {
-        if (link->sent == link->outgoing.size) {
+        if (link->sent == link->outgoing.size)
             link->sent = link->outgoing.size = 0;
+        if (!link->sent)
             encrypt_batch(link);
-        }
         size_t left = link->outgoing.size - link->sent;
         if (!left)
             return;

@@ -9,8 +9,8 @@
  * again. */
 #include "rml/state.h"
 
-#define BUDGET ((size_t)4 << 20)
-#define MAX_SET_ASIDE (3 * BUDGET) /* or a slow path would be taken for frozen again and again */
+#define BUDGET ((size_t)1 << 20)         /* more falls out of the CPU's cache on its way */
+#define MAX_SET_ASIDE ((size_t)12 << 20) /* or a slow path is taken for frozen again and again */
 #define BACKLOG ((size_t)512 << 10)
 #define FREE_START ((size_t)4 << 10) /* needs no credit, so a short job makes no round trip */
 #define CHUNK_OVERHEAD 64

@@ -10,7 +10,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#define LAP_PIECES 16
+#define LAP_PIECES 4
 #define OPEN_LAPS 4
 #define TICK_MS 250
 #define MEGABYTE 1e6

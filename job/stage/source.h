@@ -4,7 +4,7 @@
 
 #include "manifest.h"
 
-#define PIECE_SIZE ((size_t)60 << 10) /* measured: at 256 KiB a byte costs a tenth more CPU */
+#define PIECE_SIZE ((size_t)240 << 10)
 
 /* Start with {.file = -1}, and fill the manifest. */
 struct source {

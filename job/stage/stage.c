@@ -10,6 +10,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#define SOCKET_BUFFER (1 << 20)  /* or the two processes take turns within every piece */
 #define REMOVAL_PATIENCE_MS 5000 /* after that the porter is left to finish by itself */
 
 static void send_news(const struct stage *stage, rc_buf *news)
@@ -123,6 +124,7 @@ static bool start_porter(struct stage *stage)
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return false;
     struct event_base *base = stage->agent->base;
+    setsockopt(ends[0], SOL_SOCKET, SO_SNDBUF, &(int){SOCKET_BUFFER}, sizeof(int));
     evutil_make_socket_nonblocking(ends[0]);
     stage->readable = watch_new(base, ends[0], on_readable, stage);
     stage->writable = rc_must(event_new(base, ends[0], EV_WRITE, on_writable, stage));

@@ -75,7 +75,7 @@ TEST(however_many_send_one_budget_is_in_flight)
     pause_root(world, false);
     pause_root(world, true);
     world_run(world, 10 * SECOND);
-    assert_int_equal(inbox_of(world, RC_ROOT)->bytes, 4 * MIB);
+    assert_int_equal(inbox_of(world, RC_ROOT)->bytes, MIB);
     inboxes_free(world);
 }
 
@@ -96,7 +96,7 @@ TEST(frozen_senders_hold_up_a_healthy_one_for_a_moment_only)
     for (rc_id id = 2; id < world->size; id++)
         daemon_continue(&world->daemons[id]);
     world_run(world, 10 * SECOND);
-    assert_int_equal(inbox->bytes, healthy + 4 * MIB);
+    assert_int_equal(inbox->bytes, healthy + MIB);
     pause_root(world, false);
     world_run(world, SECOND);
     for (rc_id id = 2; id < world->size; id++)

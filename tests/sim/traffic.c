@@ -11,7 +11,7 @@
 /* Each is a stated limit, plus the last thing that was let in under it. */
 #define MAX_UNDELIVERED (8 * MIB + 2 * RC_MAX_CHUNK) /* and one that has partly arrived */
 #define ONE_GRANT (MIB / 2 + RC_MAX_CHUNK)
-#define MAX_ON_CREDIT (4 * MIB + ONE_GRANT)
+#define MAX_ON_CREDIT (MIB + ONE_GRANT)
 #define MAX_ON_OLD_CREDIT (12 * MIB + MAX_ON_CREDIT)
 
 struct route {
