@@ -68,7 +68,8 @@ include cli/files.am
 include man/files.am
 include tests/cluster/files.am
 
-# bench/run builds this when it needs it.
-EXTRA_PROGRAMS += bench/messages
+# bench/run builds these when it needs them.
+EXTRA_PROGRAMS += bench/bare_tcp bench/messages
 EXTRA_DIST += bench/run $(srcdir)/bench/*.c $(srcdir)/bench/*.py
+bench_bare_tcp_LDADD =
 bench_messages_LDADD = libcore.la

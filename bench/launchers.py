@@ -13,18 +13,34 @@ Command = Callable[[Sequence[str], int, Sequence[str]], list[str]]
 
 
 @dataclass(frozen=True)
+class Keeping:
+    """How a launcher's daemons are kept for many jobs."""
+
+    up: Callable[[Sequence[str]], list[str]]
+    run: Command
+    down: list[str]
+
+
+@dataclass(frozen=True)
 class Launcher:
     name: str
     command: Command
     mpicc: Path | None = None  # of the MPI library that it comes with
     tag_option: str = "--tag-output"
+    keeping: Keeping | None = None
+    starts_ranks: bool = True
 
 
 def rollcall(program: Path) -> Launcher:
     def command(nodes: Sequence[str], each: int, argv: Sequence[str]) -> list[str]:
         return [str(program), "run", "-H", ",".join(nodes), "-N", str(each), *argv]
 
-    return Launcher("rollcall", command)
+    keeping = Keeping(
+        lambda nodes: [str(program), "up", "--name", "bench", "-H", ",".join(nodes)],
+        lambda nodes, each, argv: [str(program), "run", "--on", "bench", "-N", str(each), *argv],
+        [str(program), "down", "--on", "bench"],
+    )
+    return Launcher("rollcall", command, keeping=keeping)
 
 
 def bare_logins() -> Launcher:
@@ -69,6 +85,17 @@ def open_mpi(mpirun: Path) -> Command:
     return command
 
 
+def prte(programs: Path) -> Keeping:
+    as_root, uri = "--allow-run-as-root", "/tmp/prte.uri"
+    start = [str(programs / "prte"), as_root, "--daemonize", "--report-uri", uri]
+    client = [str(programs / "prun"), as_root, "--dvm-uri", f"file:{uri}", "--bind-to", "none"]
+    return Keeping(
+        lambda nodes: [*start, "-H", ",".join(nodes)],
+        lambda nodes, each, argv: [*client, "--map-by", f"ppr:{each}:node", *argv],
+        [str(programs / "pterm"), "--dvm-uri", f"file:{uri}"],
+    )
+
+
 # A name, the daemon that gives it away, Debian's suffix for its programs, and its command line.
 PEERS = [
     ("Hydra", "hydra_pmi_proxy", ".mpich", hydra),
@@ -89,7 +116,8 @@ def find_peers(prefix: Path) -> Iterator[Launcher]:
         version = re.search(r"\d+\.\d+[.\d]*", about)
         title = f"{name} {version[0] if version else prefix}"
         tag_option = "-prepend-rank" if command is hydra else "--tag-output"
-        yield Launcher(title, command(mpiexec), mpicc, tag_option)
+        keeping = prte(prefix / "bin") if name == "PRRTE" else None
+        yield Launcher(title, command(mpiexec), mpicc, tag_option, keeping)
 
 
 def compile_mpi(mpicc: Path, name: str, program: Path) -> bool:

@@ -2,6 +2,7 @@
 import subprocess
 from dataclasses import replace
 from pathlib import Path
+from typing import Sequence
 
 from cluster import Cluster
 from launchers import Launcher, compile_mpi
@@ -10,9 +11,20 @@ from rows import Row, run
 OVER_TCP = ["--mca", "pml", "ob1", "--mca", "btl", "tcp,self"]
 
 
+def bare_round_trips(nodes: Sequence[str], each: int, argv: Sequence[str]) -> list[str]:
+    return ["sh", "-c", 'ssh "$0" "$1" </dev/null | "$1" "$0" "$2"', nodes[0], *argv]
+
+
+BARE_TCP = Launcher("bare TCP", bare_round_trips, starts_ranks=False)
+
+
 def microseconds(row: Row, cluster: Cluster, launcher: Launcher, timeout: float) -> float:
     routing, *pattern = row.program
-    if launcher is row.only:
+    if launcher is BARE_TCP:
+        command = launcher.command(
+            cluster.nodes, 1, [str(cluster.directory / "bare_tcp"), pattern[-1]]
+        )
+    elif launcher is row.only:
         # With more ranks than cores, ranks that spin would time the scheduler.
         idle = ["--mca", "mpi_yield_when_idle", str(int(row.nodes > 1))]
         program = [*OVER_TCP, *idle, str(cluster.directory / "messages_mpi"), *pattern]
@@ -30,6 +42,7 @@ def pattern_row(name: str, nodes: int, routing: str, pattern: str, size: int, co
 
 LIBRARY_ROWS = [
     pattern_row("round-trip", 1, "radix", "round-trip", 8, 10_000),
+    replace(pattern_row("round-trip-floor", 1, "radix", "round-trip", 8, 10_000), only=BARE_TCP),
     pattern_row("round-trip-1m", 1, "radix", "round-trip", 10**6, 200),
     pattern_row("rate", 1, "radix", "send", 8, 200_000),
     pattern_row("stream", 1, "radix", "stream", 10**6, 500),
@@ -52,13 +65,12 @@ def library_rows(names: list[str], build: Path, peers: list[Launcher], folder: P
     rows = [row for row in LIBRARY_ROWS if row.name in names]
     if not rows:
         return []
-    subprocess.run(
-        ["make", "-s", "-C", build, "bench/messages"], check=True, stdout=subprocess.DEVNULL
-    )
-    (folder / "messages").symlink_to(build / "bench/messages")
+    for program in ("bench/messages", "bench/bare_tcp"):
+        subprocess.run(["make", "-s", "-C", build, program], check=True, stdout=subprocess.DEVNULL)
+        (folder / Path(program).name).symlink_to(build / program)
     for peer in peers:
         if peer.mpicc and peer.name.startswith(("ORTE", "PRRTE")):
             if compile_mpi(peer.mpicc, "messages_mpi.c", folder / "messages_mpi"):
                 mpi = replace(peer, name="Open MPI " + peer.name.split()[1])
-                return [replace(row, only=mpi) for row in rows]
+                return [replace(row, only=row.only or mpi) for row in rows]
     return [replace(row, peerless=True) for row in rows]

@@ -66,6 +66,8 @@ def run(row: Row, cluster: Cluster, launcher: Launcher, timeout: float) -> dict[
 
 def rehearse(row: Row, cluster: Cluster, launcher: Launcher, timeout: float) -> None:
     """Warms the caches, and shows that each node gets its ranks, which `true` cannot."""
+    if not launcher.starts_ranks:
+        return
     names = tuple(hosts_of(cluster) * row.each)
     roll = replace(
         row, program=("hostname",), stdin=os.devnull, words=names, size=None, fails=False

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Iterator
 
 from cluster import Cluster
-from launchers import Launcher
-from rows import BULK_LINE, BULK_LINES, Row, WrongResult, run, wall_time
+from launchers import Keeping, Launcher
+from rows import BULK_LINE, BULK_LINES, Row, WrongResult, rehearse, run, wall_time
 
 BULK_SIZE = BULK_LINES * len(BULK_LINE)
 # One rank notes the time and dies, once all have had time to start.
@@ -42,34 +42,29 @@ def check_time(row: Row, cluster: Cluster, launcher: Launcher, timeout: float) -
 
 
 @contextmanager
-def kept_overlay(cluster: Cluster, launcher: Launcher) -> Iterator[str]:
-    """Yields rollcall's path."""
-    program = launcher.command([], 1, [])[0]
-    cluster.sh(
-        "head", shlex.join([program, "up", "--name", "bench", "-H", ",".join(cluster.nodes)])
-    )
+def kept_daemons(cluster: Cluster, keeping: Keeping) -> Iterator[None]:
+    cluster.sh("head", shlex.join(keeping.up(cluster.nodes)) + " </dev/null >/dev/null 2>&1")
     try:
-        yield program
+        yield
     finally:
-        cluster.sh("head", shlex.join([program, "down", "--on", "bench"]))
+        cluster.sh("head", shlex.join(keeping.down))
 
 
 def kept_time(row: Row, cluster: Cluster, launcher: Launcher, timeout: float) -> float:
-    """Rollcall's second job on an overlay that is up, beside the peers' usual start."""
-    if launcher.name != "rollcall":
+    """The second job on daemons that are up, or the usual start of a peer that cannot keep them."""
+    if not launcher.keeping:
         return wall_time(row, cluster, launcher, timeout)
-    with kept_overlay(cluster, launcher) as program:
-        on = [program, "run", "--on", "bench", "-N", str(row.each), *row.program]
-        client = replace(launcher, command=lambda *_: on)
-        run(row, cluster, client, timeout)
+    with kept_daemons(cluster, launcher.keeping):
+        client = replace(launcher, command=launcher.keeping.run)
+        rehearse(row, cluster, client, timeout)
         return wall_time(row, cluster, client, timeout)
 
 
 def status_time(row: Row, cluster: Cluster, launcher: Launcher, timeout: float) -> float:
-    with kept_overlay(cluster, launcher) as program:
-        result = run(
-            row, cluster, replace(launcher, command=lambda *_: [program, "status"]), timeout
-        )
+    assert launcher.keeping
+    status = [launcher.keeping.down[0], "status"]
+    with kept_daemons(cluster, launcher.keeping):
+        result = run(row, cluster, replace(launcher, command=lambda *_: status), timeout)
     if not re.search(rf"\({row.nodes}\) +- +up ", result["text"]):
         raise WrongResult(f"not every daemon answered: {result['text'][:200]!r}")
     return float(result["wall_ms"])
@@ -130,7 +125,7 @@ WIDE_ROWS = [
         fails=True,
         needs_launcher=True,
     ),
-    Row("kept", "true on 16 nodes, where rollcall's overlay is up", 16, kept_time),
+    Row("kept", "true on 16 nodes that are up; Hydra and ORTE from cold", 16, kept_time),
     Row("status", "status of 1,000 daemons", 1000, status_time, words=None, peerless=True),
     Row("all-pairs", "check --all-pairs on 64 nodes", 64, check_time, words=None, peerless=True),
 ]
