@@ -22,10 +22,11 @@ struct brief {
     struct env defaults;
 };
 
-void brief_pack(const void *brief, rc_buf *buf);
+/* Both take a struct brief. */
+void brief_pack(const void *arg, rc_buf *buf);
 
 /* For the keeper's copy, which owns all that it points to but the config. */
-bool brief_renew(void *brief, rc_reader *packed);
+bool brief_renew(void *arg, rc_reader *packed);
 
 /* The numbers of a node's ranks, by local rank, which the caller frees. */
 uint32_t *ranks_on(const struct map *map, uint32_t node);

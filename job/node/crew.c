@@ -198,7 +198,7 @@ static struct rlimit original_limit(const struct crew *crew)
     return ours.rlim_cur == ours.rlim_max && ours.rlim_max == launchers.rlim_max ? launchers : ours;
 }
 
-static struct keeper *engage_keeper(struct crew *crew, int *fds, rc_error *error)
+static struct keeper *engage_keeper(struct crew *crew, struct duty duty, rc_error *error)
 {
     static const struct method method = {start_rank, brief_pack, brief_renew};
     static const struct keeper_events events = {on_started, on_exited, on_keeper_died,
@@ -218,16 +218,8 @@ static struct keeper *engage_keeper(struct crew *crew, int *fds, rc_error *error
         .stage_has_programs = stage && stage->has_programs,
         .stage_is_workplace = stage && stage->is_workplace,
     };
-    const struct duty duty = {
-        .count = crew->count,
-        .fds = fds,
-        .directory = crew->directory,
-        .grace_ms = crew->plan->request.kill_grace_ms,
-        .files = original_limit(crew),
-        .began = time(NULL),
-        .method = &method,
-        .brief = &brief,
-    };
+    duty.method = &method;
+    duty.brief = &brief;
     struct keeper *keeper =
         keeper_engage(&agent->keepers, agent->base, &duty, &events, crew, error);
     free(brief.ranks);
@@ -245,8 +237,17 @@ static bool start_keeper(struct crew *crew, rc_error *error)
         ok = open_descriptors(&crew->ranks[local], fds + (size_t)local * RANK_FDS) ||
              rc_fail(error, "cannot make pipes for %u ranks: %s", crew->count,
                      describe_errno(errno));
+
+    const struct duty duty = {
+        .count = crew->count,
+        .fds = fds,
+        .directory = crew->directory,
+        .grace_ms = crew->plan->request.kill_grace_ms,
+        .files = original_limit(crew),
+        .began = time(NULL),
+    };
     if (ok)
-        crew->keeper = engage_keeper(crew, fds, error);
+        crew->keeper = engage_keeper(crew, duty, error);
     for (size_t i = 0; i < fd_count; i++)
         if (fds[i] >= 0)
             close(fds[i]);
