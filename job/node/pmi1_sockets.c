@@ -79,10 +79,27 @@ static void on_charted(const char *path, void *arg)
     pmi1_chart(((struct crew *)arg)->pmi1, path);
 }
 
+static bool steers_hwloc(char *const *env)
+{
+    while (env && *env && strncmp(*env, "HWLOC_", strlen("HWLOC_")) != 0)
+        env++;
+    return env && *env;
+}
+
+/* MPICH would put our file before the user's own settings. */
+static bool wants_own_search(const struct plan *plan)
+{
+    bool wants = steers_hwloc(plan->origin.env);
+    for (uint32_t app = 0; app < plan->request.app_count; app++)
+        wants |= steers_hwloc(plan->request.apps[app].env);
+    return wants;
+}
+
 static void on_chart(void *arg)
 {
     struct crew *crew = arg;
-    crew->chart = chart_new(crew->agent, on_charted, crew);
+    if (!wants_own_search(crew->plan))
+        crew->chart = chart_new(crew->agent, on_charted, crew);
     if (!crew->chart)
         on_charted(NULL, crew);
 }

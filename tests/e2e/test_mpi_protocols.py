@@ -97,9 +97,11 @@ def test_the_ranks_of_a_node_share_one_file_of_its_topology(cluster):
     assert all(int(line.split()[2]) >= len(os.sched_getaffinity(0)) for line in lines)
 
 
-def test_a_made_up_topology_is_not_offered_as_the_nodes(alone):
-    alone.environment["HWLOC_SYNTHETIC"] = "core:4 pu:1"
-    assert alone.run("-n", 2, "bash", "-c", ASK_TOPOLOGY + "echo $file").lines == ["unknown"] * 2
+def test_the_users_own_settings_for_hwloc_are_not_overridden(cluster):
+    site = cluster(1)
+    ask = ("-H", "node1:2", "bash", "-c", ASK_TOPOLOGY + "echo $file")
+    assert site.run("-x", "HWLOC_COMPONENTS=-x86", *ask).lines == ["unknown"] * 2
+    assert site.run(*ask, env={"HWLOC_COMPONENTS": "-x86"}).lines == ["unknown"] * 2
 
 
 def test_a_rank_that_skips_a_barrier_is_named(cluster):
