@@ -1,5 +1,4 @@
-/* A child searches, since hwloc may load a GPU's driver, which can take seconds or crash. The file
- * is in memory, so nothing is left to remove. */
+/* A child searches, since hwloc may load a GPU's driver, which can take seconds or crash. */
 #include "chart.h"
 
 #include "../loop.h"
@@ -7,29 +6,39 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
-#include <sys/mman.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#define PATH_SIZE 64
-
 struct chart {
-    struct agent *agent;
-    int file;
+    struct crew *crew;
+    char *path;
     pid_t pid;          /* of the child, until it is reaped */
     struct event *line; /* a pipe that the child's end closes */
-    void (*done)(const char *path, void *arg);
-    void *arg;
+    void (*done)(const char *path, struct crew *crew);
 };
 
-static _Noreturn void search(pid_t daemon, int file, int line)
+static bool steers_hwloc(char *const *env)
+{
+    while (env && *env && strncmp(*env, "HWLOC_", strlen("HWLOC_")) != 0)
+        env++;
+    return env && *env;
+}
+
+/* MPICH would put our file before the user's own settings. */
+static bool wants_own_search(const struct plan *plan)
+{
+    bool wants = steers_hwloc(plan->origin.env);
+    for (uint32_t app = 0; app < plan->request.app_count; app++)
+        wants |= steers_hwloc(plan->request.apps[app].env);
+    return wants;
+}
+
+static _Noreturn void search(pid_t daemon, const char *path, int line)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "rollcall-hwloc");
-    family_close_the_rest((int[]){file, line}, 2);
-    char path[PATH_SIZE];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    family_close_the_rest(&line, 1);
     _exit(getppid() == daemon && hardware_export(path) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
@@ -37,7 +46,7 @@ static bool reap(struct chart *chart)
 {
     int status = -1;
     waitpid(chart->pid, &status, 0);
-    pids_remove(&chart->agent->keepers.pids, chart->pid);
+    pids_remove(&chart->crew->agent->keepers.pids, chart->pid);
     chart->pid = 0;
     return !status;
 }
@@ -47,29 +56,29 @@ static void on_end(int fd, short what, void *arg)
     (void)fd, (void)what;
     struct chart *chart = arg;
     watch_close(&chart->line);
-    char path[PATH_SIZE];
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), chart->file);
-    chart->done(reap(chart) ? path : NULL, chart->arg);
+    chart->done(reap(chart) ? chart->path : NULL, chart->crew);
 }
 
-struct chart *chart_new(struct agent *agent, void (*done)(const char *path, void *arg), void *arg)
+struct chart *chart_new(struct crew *crew, void (*done)(const char *path, struct crew *crew))
 {
-    struct chart *chart = rc_must(malloc(sizeof *chart));
-    *chart = (struct chart){agent, memfd_create("topology", MFD_CLOEXEC), .done = done, .arg = arg};
     int ends[2];
-    if (chart->file >= 0 && !pipe2(ends, O_CLOEXEC)) {
-        pid_t daemon = getpid();
-        chart->line = watch_new(agent->base, ends[0], on_end, chart);
-        chart->pid = family_fork();
-        if (!chart->pid)
-            search(daemon, chart->file, ends[1]);
-        close(ends[1]);
-    }
-    if (chart->pid <= 0) {
+    bool fits_a_reply = !strpbrk(crew->directory, " \n");
+    if (!crew->keeper || !fits_a_reply || wants_own_search(crew->plan) ||
+        !crew_make_directory(crew, NULL) || pipe2(ends, O_CLOEXEC))
+        return NULL;
+    struct chart *chart = rc_must(malloc(sizeof *chart));
+    *chart = (struct chart){crew, rc_format("%s/topology.xml", crew->directory), .done = done};
+    chart->line = watch_new(crew->agent->base, ends[0], on_end, chart);
+    pid_t daemon = getpid();
+    chart->pid = family_fork();
+    if (!chart->pid)
+        search(daemon, chart->path, ends[1]);
+    close(ends[1]);
+    if (chart->pid < 0) {
         chart_free(chart);
         return NULL;
     }
-    pids_add(&agent->keepers.pids, chart->pid);
+    pids_add(&crew->agent->keepers.pids, chart->pid);
     return chart;
 }
 
@@ -80,7 +89,6 @@ void chart_free(struct chart *chart)
     if (chart->pid > 0 && !kill(chart->pid, SIGKILL))
         reap(chart);
     watch_close(&chart->line);
-    if (chart->file >= 0)
-        close(chart->file);
+    free(chart->path);
     free(chart);
 }

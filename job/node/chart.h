@@ -3,13 +3,13 @@
 #ifndef JOB_NODE_CHART_H
 #define JOB_NODE_CHART_H
 
-#include "agent.h"
+#include "crew.h"
 
 struct chart;
 
-/* `done` gets a path that holds for as long as the chart, or NULL. If the search cannot even begin,
- * this returns NULL instead. */
-struct chart *chart_new(struct agent *agent, void (*done)(const char *path, void *arg), void *arg);
+/* `done` gets the path of a file in the crew's directory, or NULL. If no search can or should
+ * begin, this returns NULL instead. */
+struct chart *chart_new(struct crew *crew, void (*done)(const char *path, struct crew *crew));
 void chart_free(struct chart *chart);
 
 #endif

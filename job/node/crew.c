@@ -15,6 +15,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 /* ---- The end --------------------------------------------------------------------------------- */
@@ -68,6 +69,8 @@ static void on_keeper_gone(void *arg)
 {
     struct crew *crew = arg;
     tell_of_results(crew);
+    if (crew->has_directory) /* it may have been made after the keeper had looked */
+        litter_remove_directory(crew->directory);
     keeper_release(crew->keeper);
     crew->keeper = NULL;
     for (int lane = 0; lane < OUTPUT_LANES; lane++)
@@ -136,6 +139,14 @@ static void on_input_over(int error, void *arg)
         tell_trouble(arg, "cannot read back stdin from a temporary file: %s", strerror(error));
     else
         tell(arg, NEWS_INPUT_CLOSED);
+}
+
+bool crew_make_directory(struct crew *crew, rc_error *error)
+{
+    keeper_expect_litter(crew->keeper);
+    crew->has_directory = crew->has_directory || !mkdir(crew->directory, 0700);
+    return crew->has_directory ||
+           rc_fail(error, "cannot make the directory %s: %s", crew->directory, strerror(errno));
 }
 
 struct rank *crew_find(struct crew *crew, uint32_t number)

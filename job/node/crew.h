@@ -49,6 +49,8 @@ void crew_end(struct crew *crew, uint32_t grace_ms);
 void crew_abandon(struct crew *crew, bool at_once); /* ends it, and tells the root nothing more */
 void crew_writable(struct crew *crew);
 
+bool crew_make_directory(struct crew *crew, rc_error *error); /* while it has a keeper */
+
 struct rank *crew_find(struct crew *crew, uint32_t number); /* NULL if it is not one of these */
 
 static inline uint32_t rank_local(const struct rank *rank)

@@ -74,32 +74,15 @@ static void on_spawn(uint32_t local, const struct spawn *spawn, void *arg)
     ask_spawn(rank_at(arg, local), spawn, on_answer, rank_at(arg, local));
 }
 
-static void on_charted(const char *path, void *arg)
+static void on_charted(const char *path, struct crew *crew)
 {
-    pmi1_chart(((struct crew *)arg)->pmi1, path);
-}
-
-static bool steers_hwloc(char *const *env)
-{
-    while (env && *env && strncmp(*env, "HWLOC_", strlen("HWLOC_")) != 0)
-        env++;
-    return env && *env;
-}
-
-/* MPICH would put our file before the user's own settings. */
-static bool wants_own_search(const struct plan *plan)
-{
-    bool wants = steers_hwloc(plan->origin.env);
-    for (uint32_t app = 0; app < plan->request.app_count; app++)
-        wants |= steers_hwloc(plan->request.apps[app].env);
-    return wants;
+    pmi1_chart(crew->pmi1, path);
 }
 
 static void on_chart(void *arg)
 {
     struct crew *crew = arg;
-    if (!wants_own_search(crew->plan))
-        crew->chart = chart_new(crew->agent, on_charted, crew);
+    crew->chart = chart_new(crew, on_charted);
     if (!crew->chart)
         on_charted(NULL, crew);
 }

@@ -1,14 +1,12 @@
 /* Loads and starts libpmix. */
 #include "server.h"
 
-#include "../keeper/keeper.h"
 #include "../loop.h"
 
 #include <config.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
-#include <sys/stat.h>
 
 #define LIBRARY "libpmix.so.2"
 #define LOAD(name) (server->name = (__typeof__(server->name))dlsym(library, "PMIx_" #name))
@@ -117,18 +115,10 @@ static bool start(struct crew *crew, rc_error *error)
     return false;
 }
 
-static bool make_directory(struct crew *crew, rc_error *error)
-{
-    keeper_expect_litter(crew->keeper);
-    crew->has_directory = crew->has_directory || !mkdir(crew->directory, 0700);
-    return crew->has_directory ||
-           rc_fail(error, "cannot make the directory %s: %s", crew->directory, strerror(errno));
-}
-
 uint16_t pmix_prepare(struct crew *crew, rc_error *error)
 {
     struct agent *agent = crew->agent;
-    bool ok = make_directory(crew, error) && (agent->pmix || start(crew, error)) &&
+    bool ok = crew_make_directory(crew, error) && (agent->pmix || start(crew, error)) &&
               (space_find(agent->pmix, crew->plan->world) ||
                space_add(agent->pmix, rc_buf_bytes(&crew->plan->bytes), error)) &&
               (agent->pmix->port || learn_port(agent->pmix, crew, error));

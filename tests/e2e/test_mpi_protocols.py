@@ -97,6 +97,17 @@ def test_the_ranks_of_a_node_share_one_file_of_its_topology(cluster):
     assert all(int(line.split()[2]) >= len(os.sched_getaffinity(0)) for line in lines)
 
 
+def test_ranks_go_on_without_the_topology_where_there_is_no_room_for_it(alone):
+    job = alone.run("-n", 2, "bash", "-c", ASK_TOPOLOGY + "echo $file", env={"TMPDIR": "/nowhere"})
+    assert (job.lines, job.err) == (["unknown"] * 2, "")
+
+
+def test_a_rank_that_asks_for_the_topology_and_leaves_at_once_leaves_no_file(alone):
+    for _ in range(20):
+        alone.run("-n", 1, "bash", "-c", "echo cmd=get key=PMI_hwloc_xmlfile >&$PMI_FD")
+    assert alone.leftovers() == []
+
+
 def test_the_users_own_settings_for_hwloc_are_not_overridden(cluster):
     site = cluster(1)
     ask = ("-H", "node1:2", "bash", "-c", ASK_TOPOLOGY + "echo $file")
