@@ -4,7 +4,7 @@
 
 #define WINDOW ((size_t)8 << 20)
 #define MIN_WINDOW ((size_t)1 << 20)
-#define ALL_COPIES ((size_t)64 << 20) /* of small casts, each child is sent its own */
+#define ALL_COPIES ((size_t)64 << 20) /* on their way, counting one for each child */
 #define CAST_OVERHEAD 256
 
 struct flight {

@@ -4,6 +4,7 @@
 #include "litter.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -194,12 +195,22 @@ static bool is_awake(const struct keeper *keeper)
            !news.si_pid;
 }
 
+/* Ranks inherit these from the keeper, and are meant to have the daemon's as they are now. */
+static bool is_scheduled_as_we_are(const struct keeper *keeper)
+{
+    cpu_set_t ours, its;
+    return getpriority(PRIO_PROCESS, (id_t)keeper->pid) == getpriority(PRIO_PROCESS, 0) &&
+           !sched_getaffinity(0, sizeof ours, &ours) &&
+           !sched_getaffinity(keeper->pid, sizeof its, &its) && CPU_EQUAL(&ours, &its);
+}
+
 /* NULL if there is none that can take it. */
 static struct keeper *wake_idle(struct keepers *keepers, const struct duty *duty)
 {
     struct keeper *keeper = keepers->idle;
     keepers->idle = NULL;
-    if (keeper && is_awake(keeper) && duty_send(duty, event_get_fd(keeper->socket))) {
+    if (keeper && is_awake(keeper) && is_scheduled_as_we_are(keeper) &&
+        duty_send(duty, event_get_fd(keeper->socket))) {
         event_add(keeper->socket, NULL);
         return keeper;
     }

@@ -180,7 +180,7 @@ static void close_the_rest(const struct duty *duty, int daemon)
     free(kept);
 }
 
-/* Returns whether all descendants have ended. */
+/* Returns whether all descendants have ended, and this process is as it was. */
 static bool serve(const struct duty *duty, int daemon, int child_signals)
 {
     struct watch watch = {
@@ -191,15 +191,15 @@ static bool serve(const struct duty *duty, int daemon, int child_signals)
         .kill_at = NEVER,
     };
     struct rlimit own_files;
-    prlimit(0, RLIMIT_NOFILE, &duty->files, &own_files);
+    getrlimit(RLIMIT_NOFILE, &own_files);
+    setrlimit(RLIMIT_NOFILE, &duty->files);
     start_ranks(&watch);
     bool all_ended = outlive_descendants(&watch, child_signals);
     obey(&watch);
     if (watch.littered)
         litter_remove(duty->directory, duty->began);
     free(watch.pids);
-    setrlimit(RLIMIT_NOFILE, &own_files);
-    return all_ended;
+    return all_ended && !setrlimit(RLIMIT_NOFILE, &own_files);
 }
 
 void keeper_process(struct duty duty, int daemon)

@@ -5,10 +5,13 @@
 #include "../place/hardware.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+
+#define KILLED_WITHIN_MS 1000 /* or else it is stuck in a driver, and is left behind */
 
 struct chart {
     struct crew *crew;
@@ -28,7 +31,7 @@ static bool steers_hwloc(char *const *env)
 /* MPICH would put our file before the user's own settings. */
 static bool wants_own_search(const struct plan *plan)
 {
-    bool wants = steers_hwloc(plan->origin.env);
+    bool wants = steers_hwloc(environ) || steers_hwloc(plan->origin.env);
     for (uint32_t app = 0; app < plan->request.app_count; app++)
         wants |= steers_hwloc(plan->request.apps[app].env);
     return wants;
@@ -86,7 +89,8 @@ void chart_free(struct chart *chart)
 {
     if (!chart)
         return;
-    if (chart->pid > 0 && !kill(chart->pid, SIGKILL))
+    if (chart->pid > 0 && !kill(chart->pid, SIGKILL) &&
+        poll(&(struct pollfd){event_get_fd(chart->line), POLLIN, 0}, 1, KILLED_WITHIN_MS) > 0)
         reap(chart);
     watch_close(&chart->line);
     free(chart->path);

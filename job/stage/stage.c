@@ -32,7 +32,6 @@ static void send_trouble(const struct stage *stage, const char *text)
 static void stage_free(struct stage *stage)
 {
     LIST_REMOVE(stage, link);
-    pids_remove(&stage->agent->keepers.pids, stage->porter);
     if (stage->writable)
         event_free(stage->writable);
     watch_close(&stage->readable);
@@ -71,6 +70,7 @@ static void bury(struct stage *stage)
 {
     int status = 0;
     waitpid(stage->porter, &status, 0);
+    pids_remove(&stage->agent->keepers.pids, stage->porter);
     if (status)
         litter_remove_directory(stage->files.directory);
     rc_put_u8(&stage->last_words, '\0');

@@ -52,6 +52,15 @@ def test_an_idle_keeper_that_was_killed_or_stopped_is_replaced(kept):
         assert site.run(*ON, "hostname").out == "node1\n"
 
 
+def test_ranks_get_the_daemons_priority_and_cpus_as_they_are_now(kept):
+    site = kept(1)
+    usual = site.run(*ON, "nice").out
+    site.run(*ON, "sh", "-c", "renice -n 19 -p $PPID")
+    assert site.run(*ON, "nice").out == usual != "19\n"
+    site.sh("head", f"taskset -pc {min(os.sched_getaffinity(0))} {site.daemon('node1').pid}")
+    assert site.run(*ON, "--bind-to", "none", "nproc").out == "1\n"
+
+
 def test_jobs_side_by_side_have_a_keeper_each_and_one_stays(kept):
     site = kept(1)
     site.run(*ON, "true")
