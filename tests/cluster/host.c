@@ -71,12 +71,21 @@ static void mount_own_files(char **shared, int count)
     }
 }
 
+/* Tests open these in firewalls and listen on them, so the kernel must not pick one by chance. */
+static void reserve_ports(void)
+{
+    FILE *setting = fopen("/proc/sys/net/ipv4/ip_local_reserved_ports", "we");
+    if (!setting || fputs("50000-50100\n", setting) < 0 || fclose(setting))
+        die("ip_local_reserved_ports");
+}
+
 /* The head is process 1, so it inherits all orphans, and the cluster ends when its stdin does. */
 static int host(const char *name, char **shared, int count)
 {
     umask(022);
     if (unshare(CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWNS) || sethostname(name, strlen(name)))
         die("unshare");
+    reserve_ports();
     mount_own_files(shared, count);
     signal(SIGCHLD, SIG_IGN);
 

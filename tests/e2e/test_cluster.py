@@ -51,3 +51,12 @@ def test_a_sanitizer_report_on_a_node_is_noticed(cluster, bug, report):
     with pytest.raises(AssertionError, match=report):
         site.assert_no_sanitizer_report()
     site.sh("head", "rm .sanitizers/*")
+
+
+def test_no_host_picks_a_port_that_tests_use_as_a_fixed_one(cluster):
+    site = cluster(1)
+    port = "socket.create_server(('', 0)).getsockname()[1]"
+    pick = f"import socket; print(*({port} for _ in range(3000)))"
+    for host in site.hosts:
+        ports = {int(word) for word in site.sh(host, f'/usr/bin/python3 -c "{pick}"').split()}
+        assert len(ports) > 1000 and not ports & set(range(50000, 50101))
