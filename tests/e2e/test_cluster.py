@@ -55,7 +55,7 @@ def test_a_sanitizer_report_on_a_node_is_noticed(cluster, bug, report):
 
 def test_no_host_picks_a_port_that_tests_use_as_a_fixed_one(cluster):
     site = cluster(1)
-    port = "socket.create_server(('', 0)).getsockname()[1]"
+    port = "(each := socket.socket()).bind(('', 0)) or each.getsockname()[1]"
     pick = f"import socket; print(*({port} for _ in range(3000)))"
     for host in site.hosts:
         ports = {int(word) for word in site.sh(host, f'/usr/bin/python3 -c "{pick}"').split()}
