@@ -117,8 +117,10 @@ static bool start(struct crew *crew, rc_error *error)
 
 uint16_t pmix_prepare(struct crew *crew, rc_error *error)
 {
+    if (!crew_make_directory(crew, error))
+        return 0;
     struct agent *agent = crew->agent;
-    bool ok = crew_make_directory(crew, error) && (agent->pmix || start(crew, error)) &&
+    bool ok = (agent->pmix || start(crew, error)) &&
               (space_find(agent->pmix, crew->plan->world) ||
                space_add(agent->pmix, rc_buf_bytes(&crew->plan->bytes), error)) &&
               (agent->pmix->port || learn_port(agent->pmix, crew, error));
